@@ -1,0 +1,34 @@
+"use strict";
+/* Node finds the named exports of CommonJS only where each is assigned by name. */
+
+const artifacts = require("./js/artifacts.js");
+const measurements = require("./js/measurements.js");
+const policy = require("./js/policy.js");
+const symbols = require("./js/symbols.js");
+
+exports.compareArtifact = artifacts.compareArtifact;
+exports.compareExecutables = artifacts.compareExecutables;
+exports.compareFiles = artifacts.compareFiles;
+exports.compareUnits = artifacts.compareUnits;
+exports.irFunctionSpans = artifacts.irFunctionSpans;
+exports.irUnits = artifacts.irUnits;
+exports.llvmUnits = artifacts.llvmUnits;
+
+exports.definedFunctionNames = symbols.definedFunctionNames;
+exports.elfOffsetToAddress = symbols.elfOffsetToAddress;
+exports.nmOutput = symbols.nmOutput;
+exports.parseNm = symbols.parseNm;
+exports.readSymbols = symbols.readSymbols;
+
+exports.cachegrindCounts = measurements.cachegrindCounts;
+exports.compareCounts = measurements.compareCounts;
+exports.geomean = measurements.geomean;
+exports.median = measurements.median;
+exports.timeRatio = measurements.timeRatio;
+
+exports.CACHEGRIND_EXCLUDED = policy.CACHEGRIND_EXCLUDED;
+exports.DYNAMIC_TIER_EXEMPT = policy.DYNAMIC_TIER_EXEMPT;
+exports.DYNAMIC_TIER_PREFIXES = policy.DYNAMIC_TIER_PREFIXES;
+exports.DYNAMIC_WORKLOADS = policy.DYNAMIC_WORKLOADS;
+exports.dynamicTierSymbols = policy.dynamicTierSymbols;
+exports.programVerdict = policy.programVerdict;

@@ -1,0 +1,62 @@
+"use strict";
+/* Runs native jobs off the main thread: a few at a time, and each one cancellable. */
+
+const check = require("./arguments.js");
+const native = require("./native.js");
+
+/** A large job already uses every core. More at once would only add to peak memory. */
+const MOST_RUNNING = 4;
+
+let running = 0;
+
+/** @type {Set<() => void>} */
+const waiting = new Set();
+
+function startWaiting() {
+  for (const start of waiting) {
+    if (running === MOST_RUNNING) break;
+    waiting.delete(start);
+    start();
+  }
+}
+
+/** @param {AbortSignal} signal */
+function abortError(signal) {
+  const error = new Error("The operation was aborted", { cause: signal.reason });
+  return Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
+}
+
+/**
+ * @template T
+ * @param {AbortSignal | undefined} signal
+ * @param {(cancellation: import("./native-types").Cancellation) => Promise<T>} job
+ * @returns {Promise<T>}
+ */
+function inBackground(signal, job) {
+  check.signal("options.signal", signal);
+  if (signal?.aborted) return Promise.reject(abortError(signal));
+  return new Promise((resolve, reject) => {
+    const cancellation = new native.Cancellation();
+    const abort = () => {
+      waiting.delete(start);
+      cancellation.cancel();
+      reject(abortError(/** @type {AbortSignal} */ (signal)));
+    };
+    const start = async () => {
+      running++;
+      try {
+        resolve(await job(cancellation));
+      } catch (error) {
+        reject(error);
+      }
+      signal?.removeEventListener("abort", abort);
+      running--;
+      startWaiting();
+    };
+    signal?.addEventListener("abort", abort, { once: true });
+    waiting.add(start);
+    startWaiting();
+  });
+}
+
+module.exports = { inBackground };

@@ -1,0 +1,127 @@
+//! The gate's comparison of executables: symbols added, removed or resized, then bytes.
+
+use super::container::Container;
+use super::{Symbol, holder, layout, nm, symbols};
+use crate::error::Result;
+use crate::parallel;
+use crate::source::{Source, first_difference};
+use crate::text::Text;
+use foldhash::HashMap;
+use serde::Serialize;
+use std::collections::VecDeque;
+
+#[derive(Debug, Serialize)]
+pub struct Comparison {
+    pub identical: bool,
+    pub first: Text,
+    pub offset: usize,
+    pub holder: Option<Text>,
+    pub added: Vec<Text>,
+    pub removed: Vec<Text>,
+    pub resized: Vec<Resize>,
+}
+
+#[derive(Debug, Serialize)]
+pub struct Resize {
+    pub name: Text,
+    pub baseline: u64,
+    pub candidate: u64,
+}
+
+/// GNU nm leaves out a size of 0.
+fn size(symbol: &Symbol) -> u64 {
+    symbol.size.unwrap_or(0)
+}
+
+/// Pairs the unpaired symbols that agree on `key`, in the order given.
+fn pair_by<'a, K: Eq + std::hash::Hash>(
+    lists: [&[Symbol<'a>]; 2],
+    unpaired: &mut [Vec<usize>; 2],
+    key: impl Fn(&Symbol<'a>) -> K,
+) -> Vec<[usize; 2]> {
+    let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::default();
+    for &index in &unpaired[1] {
+        waiting.entry(key(&lists[1][index])).or_default().push_back(index);
+    }
+    let mut pairs = Vec::new();
+    unpaired[0].retain(|&index| {
+        let partner = waiting.get_mut(&key(&lists[0][index])).and_then(VecDeque::pop_front);
+        pairs.extend(partner.map(|partner| [index, partner]));
+        partner.is_none()
+    });
+    unpaired[1] = waiting.into_values().flatten().collect();
+    pairs
+}
+
+/// Drops the symbols that stand at the same point of both lists with the same name and size.
+/// Lists are sorted by name, if not always bytewise, so this leaves few.
+fn without_unchanged([ours, theirs]: [&[Symbol]; 2]) -> [Vec<usize>; 2] {
+    let mut left = [Vec::new(), Vec::new()];
+    let (mut a, mut b) = (0, 0);
+    while a < ours.len() && b < theirs.len() {
+        let same_name = ours[a].name == theirs[b].name;
+        let unchanged = same_name && size(&ours[a]) == size(&theirs[b]);
+        let was_added = || theirs[b..].iter().take(16).any(|symbol| symbol.name == ours[a].name);
+        let was_removed = || ours[a..].iter().take(16).any(|symbol| symbol.name == theirs[b].name);
+        let advance = match same_name {
+            true => [true, true],
+            false if was_added() => [false, true],
+            false if was_removed() => [true, false],
+            false => [ours[a].name < theirs[b].name, ours[a].name > theirs[b].name],
+        };
+        for (side, at) in [&mut a, &mut b].into_iter().enumerate().filter(|(side, _)| advance[*side]) {
+            left[side].extend((!unchanged).then_some(*at));
+            *at += 1;
+        }
+    }
+    left[0].extend(a..ours.len());
+    left[1].extend(b..theirs.len());
+    left
+}
+
+fn compare_listed(containers: [&Container; 2], lists: [&[Symbol]; 2], offset: usize) -> Result<Comparison> {
+    let layout = layout::read(containers[0])?;
+    layout::read(containers[1])?;
+    let holder = holder::find(containers[0], &layout, lists[0], containers[1].source, offset)?;
+
+    // Among symbols that share a name, equal sizes pair first, and the rest in address order.
+    let mut unpaired = without_unchanged(lists);
+    pair_by(lists, &mut unpaired, |symbol| (symbol.name, size(symbol)));
+    for side in 0..2 {
+        unpaired[side].sort_by_key(|&index| (lists[side][index].address, index));
+    }
+    let mut pairs = pair_by(lists, &mut unpaired, |symbol| symbol.name);
+    pairs.sort_unstable();
+    let resize = |[a, b]: [usize; 2]| Resize {
+        name: Text::decode(lists[0][a].name),
+        baseline: size(&lists[0][a]),
+        candidate: size(&lists[1][b]),
+    };
+    let resized: Vec<Resize> = pairs.into_iter().map(resize).collect();
+    let [removed, added] = [0, 1].map(|side| {
+        unpaired[side].sort_unstable();
+        unpaired[side].iter().map(|&index| Text::decode(lists[side][index].name)).collect::<Vec<_>>()
+    });
+
+    let first = (resized.first().map(|resize| resize.name.prefixed("resized ")))
+        .or_else(|| Some(removed.first()?.prefixed("removed ")))
+        .or_else(|| Some(added.first()?.prefixed("added ")))
+        .or_else(|| Some(holder.as_ref()?.prefixed("bytes in ")))
+        .unwrap_or_else(|| format!("byte offset {offset}").into());
+    Ok(Comparison { identical: false, first, offset, holder, added, removed, resized })
+}
+
+/// Compares two files with `nm`'s text for each. `None` when the bytes are equal.
+pub fn with_nm(sources: [&Source; 2], texts: [&[u8]; 2]) -> Result<Option<Comparison>> {
+    let Some(offset) = first_difference(sources)? else { return Ok(None) };
+    let [ours, theirs] = parallel::both(texts[0].len() * 4, |side| nm::parse(texts[side]));
+    compare_listed(sources.map(Container::new).each_ref(), [&ours, &theirs], offset).map(Some)
+}
+
+/// Compares two files with their own symbols. `None` when the bytes are equal.
+pub fn with_own_symbols(sources: [&Source; 2]) -> Result<Option<Comparison>> {
+    let Some(offset) = first_difference(sources)? else { return Ok(None) };
+    let containers = sources.map(Container::new);
+    let [ours, theirs] = [symbols::list(&containers[0])?, symbols::list(&containers[1])?];
+    compare_listed(containers.each_ref(), [&ours.symbols, &theirs.symbols], offset).map(Some)
+}

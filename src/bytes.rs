@@ -1,0 +1,108 @@
+//! Small helpers on byte slices, and the vector primitives that the scanners share.
+
+use fearless_simd::{Level, prelude::*, u8x64};
+use std::ops::Range;
+use std::sync::LazyLock;
+
+pub const BOM: &[u8] = b"\xef\xbb\xbf";
+
+/// The widest vector instructions that this processor has.
+pub static LEVEL: LazyLock<Level> = LazyLock::new(Level::new);
+
+/// Bit `n` is set when byte `n` of `block` is `byte`.
+#[inline(always)]
+pub fn positions<S: Simd>(simd: S, block: u8x64<S>, byte: u8) -> u64 {
+    block.simd_eq(u8x64::splat(simd, byte)).to_bitmask()
+}
+
+/// Up to 64 bytes as a vector, filled up with zeros.
+#[inline(always)]
+pub fn padded<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
+    if let Some(block) = bytes.first_chunk::<64>() {
+        return u8x64::from_slice(simd, block);
+    }
+    let mut block = [0; 64];
+    block[..bytes.len()].copy_from_slice(bytes);
+    u8x64::from_slice(simd, &block)
+}
+
+/// How many leading bytes `a` and `b` share.
+pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let mut shared = 0;
+    // memcmp is the fastest way to find a differing block, but does not say where in it.
+    for block in [8192, 256, 16, 1] {
+        let blocks = a[shared..].chunks(block).zip(b[shared..].chunks(block));
+        shared += blocks.take_while(|(x, y)| x == y).map(|(x, _)| x.len()).sum::<usize>();
+    }
+    shared
+}
+
+pub fn count_newlines(bytes: &[u8]) -> usize {
+    memchr::memchr_iter(b'\n', bytes).count()
+}
+
+pub fn without_bom(bytes: &[u8]) -> &[u8] {
+    bytes.strip_prefix(BOM).unwrap_or(bytes)
+}
+
+pub fn without_cr(line: &[u8]) -> &[u8] {
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
+
+/// The range of each line, without its LF or CRLF.
+pub fn line_ranges(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+    let mut start = 0;
+    let unfinished = text.last().is_some_and(|last| *last != b'\n').then_some(text.len());
+    memchr::memchr_iter(b'\n', text).chain(unfinished).map(move |end| {
+        let line = start..start + without_cr(&text[start..end]).len();
+        start = end + 1;
+        line
+    })
+}
+
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+    line_ranges(text).map(|line| &text[line])
+}
+
+/// How many leading bytes satisfy `test`.
+#[inline]
+pub fn run_length(bytes: &[u8], test: impl Fn(u8) -> bool) -> usize {
+    bytes.iter().position(|&byte| !test(byte)).unwrap_or(bytes.len())
+}
+
+pub fn contains(haystack: &[u8], needle: &[u8]) -> bool {
+    memchr::memmem::find(haystack, needle).is_some()
+}
+
+pub fn split_once<'a>(bytes: &'a [u8], separator: &[u8]) -> Option<(&'a [u8], &'a [u8])> {
+    memchr::memmem::find(bytes, separator).map(|at| (&bytes[..at], &bytes[at + separator.len()..]))
+}
+
+pub fn parse<T: std::str::FromStr>(digits: &[u8]) -> Option<T> {
+    std::str::from_utf8(digits).ok()?.parse().ok()
+}
+
+pub fn lossy(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn common_prefix_finds_every_offset() {
+        let text = vec![7; 9000];
+        for at in (0..600).chain(8100..9000) {
+            let mut other = text.clone();
+            other[at] = 8;
+            assert_eq!(common_prefix(&text, &other), at);
+            assert_eq!(common_prefix(&text, &text[..at]), at);
+        }
+    }
+
+    #[test]
+    fn lines_drop_either_ending() {
+        assert_eq!(lines(b"a\r\n\nb").collect::<Vec<_>>(), [&b"a"[..], b"", b"b"]);
+    }
+}

@@ -1,0 +1,12 @@
+//! Every limit on input, each far above real use. `docs/api.md` lists them for users.
+
+/// Bytes that must be in memory at once: an IR header, a line, a unit being explained.
+pub const UNIT_BYTES: usize = 2 << 30;
+
+/// Levels of JSON that are held as a tree.
+pub const NESTING: usize = 1_000_000;
+
+pub const RESAMPLES: usize = 10_000_000;
+
+/// Resamples times ratios in one bootstrap.
+pub const DRAWS: usize = 4_000_000_000;

@@ -1,0 +1,4 @@
+//! Instruction counts from cachegrind and callgrind.
+
+pub mod mangled;
+pub mod parse;
