@@ -32,3 +32,5 @@ exports.DYNAMIC_TIER_PREFIXES = policy.DYNAMIC_TIER_PREFIXES;
 exports.DYNAMIC_WORKLOADS = policy.DYNAMIC_WORKLOADS;
 exports.dynamicTierSymbols = policy.dynamicTierSymbols;
 exports.programVerdict = policy.programVerdict;
+
+exports.explain = require("./js/explain.js").explain;

@@ -7,6 +7,8 @@ pub mod binary;
 pub mod bytes;
 pub mod demangle;
 pub mod error;
+pub mod explain;
+pub mod explanation;
 pub mod ir;
 pub mod json;
 pub mod kind;

@@ -64,6 +64,11 @@ impl<'a> Source<'a> {
         self.len == 0
     }
 
+    /// The file's path, unless this is bytes.
+    pub fn path(&self) -> Option<&std::path::Path> {
+        self.in_memory().is_none().then(|| self.name.as_ref())
+    }
+
     pub fn in_memory(&self) -> Option<&[u8]> {
         match &self.content {
             Content::Memory(bytes) => Some(bytes),

@@ -91,3 +91,19 @@ pub fn first_difference(
     }
     Ok(None)
 }
+
+/// A member as units with names that do not shift: `key[id]` for each element of an array whose
+/// elements all have an `id` or a `name`, and otherwise the whole value under its key.
+pub fn named_entries(source: &Source, key: &Text, range: Range<usize>) -> Result<Vec<Member>> {
+    let bytes = source.read(range.clone())?;
+    let tree = Tree::parse(source, range.start, &bytes)?;
+    let named = tree.root().elements().map(|element| {
+        let name = element.get("id").or_else(|| element.get("name"))?.text()?;
+        let start = range.start + element.offset();
+        Some((Text::join(&[key, &name.prefixed("[").suffixed("]")]), start..start + element.raw().len()))
+    });
+    Ok(named
+        .collect::<Option<_>>()
+        .filter(|_| tree.root().is_array())
+        .unwrap_or_else(|| vec![(key.clone(), range.clone())]))
+}

@@ -111,6 +111,19 @@ pub fn string_length(bytes: &[u8]) -> Option<usize> {
     }
 }
 
+/// The length of the value that `bytes`, which are valid JSON, start with.
+pub fn value_length(bytes: &[u8]) -> usize {
+    let length = match bytes.first() {
+        Some(b'"') => string_length(bytes),
+        Some(b'{' | b'[') => {
+            let mut nesting = Nesting { depth: 1, ..Nesting::default() };
+            dispatch!(*LEVEL, simd => nesting.advance(simd, &bytes[1..])).map(|end| end + 1)
+        }
+        _ => bytes.iter().position(|&byte| ends_scalar(byte)),
+    };
+    length.unwrap_or(bytes.len())
+}
+
 pub fn ends_scalar(byte: u8) -> bool {
     byte <= b' ' || matches!(byte, b',' | b']' | b'}' | b':')
 }

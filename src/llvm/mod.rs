@@ -1,5 +1,8 @@
 //! LLVM's text format: `define` bodies, and module-level lines between them.
 
+mod display;
 pub mod layout;
+pub mod module;
 pub mod module_lines;
+mod normalize;
 mod scan;

@@ -1,0 +1,194 @@
+//! Hunks for entities that are lines of text.
+//!
+//! Lines are aligned with their locals left out, because one inserted value renumbers all later
+//! ones. The aligned definitions then say which local is which, and a line that uses another differs.
+
+use super::graph::{Hash, Labels};
+use super::hunks::{self, Row, clip, is_shared};
+use super::model::{Id, Module, Sink};
+use super::report::{Hunk, Line};
+use crate::bytes::lossy;
+use crate::error::Result;
+use foldhash::HashMap;
+use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64;
+
+/// How wide, and how deeply nested, a constant may be where it is shown inline.
+const WIDEST_INLINE: usize = 96;
+const DEEPEST_INLINE: usize = 2;
+
+/// A line, as the ends of its parts in the lists of a [`Listing`].
+#[derive(Clone, Copy, Default)]
+struct Ends {
+    text: usize,
+    references: usize,
+    locals: usize,
+    position: u64,
+}
+
+#[derive(Default)]
+struct Listing<'l> {
+    labels: &'l [Hash],
+    text: Vec<u8>,
+    /// Where in `text` each reference stands.
+    references: Vec<(usize, Id)>,
+    locals: Vec<(u32, bool)>,
+    ends: Vec<Ends>,
+    keys: Vec<u64>,
+    key: Vec<u8>,
+}
+
+impl Sink for Listing<'_> {
+    const SHOWS: bool = true;
+
+    fn text(&mut self, text: &[u8]) {
+        self.remark(text);
+        self.hidden(text);
+    }
+
+    fn remark(&mut self, text: &[u8]) {
+        self.text.extend_from_slice(text);
+    }
+
+    fn hidden(&mut self, bytes: &[u8]) {
+        self.key.extend_from_slice(bytes);
+    }
+
+    fn local(&mut self, number: u32, name: &[u8], is_definition: bool) {
+        self.remark(name);
+        self.key.push(1);
+        self.locals.push((number, is_definition));
+    }
+
+    fn reference(&mut self, id: Id) {
+        self.key.extend(self.labels[id as usize].to_le_bytes());
+        self.references.push((self.text.len(), id));
+    }
+
+    fn end_line(&mut self, position: u64) {
+        self.keys.push(xxh3_64(&self.key));
+        self.key.clear();
+        self.ends.push(Ends {
+            text: self.text.len(),
+            references: self.references.len(),
+            locals: self.locals.len(),
+            position,
+        });
+    }
+
+    fn soft_break(&mut self, position: u64) {
+        self.end_line(position);
+    }
+}
+
+impl<'l> Listing<'l> {
+    fn read<'m, M: Module>(
+        module: &'m M,
+        scratch: &mut M::Scratch<'m>,
+        id: Id,
+        labels: &'l [Hash],
+    ) -> Result<Self> {
+        let mut listing = Listing { labels, ..Listing::default() };
+        module.normalize(scratch, id, &mut listing)?;
+        Ok(listing)
+    }
+
+    fn span(&self, lines: Range<usize>) -> [Ends; 2] {
+        [lines.start, lines.end]
+            .map(|line| line.checked_sub(1).map_or_else(Ends::default, |last| self.ends[last]))
+    }
+
+    fn locals(&self, line: usize) -> &[(u32, bool)] {
+        let [from, to] = self.span(line..line + 1);
+        &self.locals[from.locals..to.locals]
+    }
+
+    fn show<'m, M: Module>(
+        &self,
+        module: &'m M,
+        scratch: &mut M::Scratch<'m>,
+        lines: Range<usize>,
+        depth: usize,
+    ) -> String {
+        let [from, to] = self.span(lines);
+        let (mut shown, mut at) = (String::new(), from.text);
+        for &(place, id) in &self.references[from.references..to.references] {
+            shown += &lossy(&self.text[std::mem::replace(&mut at, place)..place]);
+            if shown.len() > hunks::WIDEST_LINE {
+                return shown;
+            }
+            shown += &self.show_reference(module, scratch, id, depth);
+        }
+        shown + &lossy(&self.text[at..to.text.min(at + 2 * hunks::WIDEST_LINE)])
+    }
+
+    /// A constant that is shown in part ends in a few digits of its hash, so that two differ visibly.
+    fn show_reference<'m, M: Module>(
+        &self,
+        module: &'m M,
+        scratch: &mut M::Scratch<'m>,
+        id: Id,
+        depth: usize,
+    ) -> String {
+        let entity = &module.entities()[id as usize];
+        if entity.identity.is_named() {
+            return module.show_reference(id);
+        }
+        let is_shown = depth < DEEPEST_INLINE && entity.size < 1 << 16;
+        let content = is_shown.then(|| Listing::read(module, scratch, id, self.labels).ok()).flatten();
+        let digest = self.labels[id as usize] as u16;
+        let Some(content) = content else { return format!("…#{digest:04x}") };
+        let mut text = M::show_inline(content.show(module, scratch, 0..content.ends.len(), depth + 1));
+        if clip(&mut text, WIDEST_INLINE) { format!("{text}#{digest:04x}") } else { text }
+    }
+}
+
+/// Splits each shared row whose locals do not correspond.
+fn split_where_locals_differ(rows: Vec<Row>, listings: &[Listing; 2]) -> Vec<Row> {
+    let mut partners: [HashMap<u32, u32>; 2] = Default::default();
+    let mut correspond = |a: u32, b: u32| match (partners[0].get(&a), partners[1].get(&b)) {
+        (None, None) => partners[0].insert(a, b).or(partners[1].insert(b, a)).is_none(),
+        (partner, _) => partner == Some(&b),
+    };
+    let locals = |row: &Row| match *row {
+        [Some(a), Some(b)] => listings[0].locals(a).iter().zip(listings[1].locals(b)),
+        _ => [].iter().zip(&[][..]),
+    };
+    for (a, b) in rows.iter().flat_map(locals).filter(|(a, b)| a.1 && b.1) {
+        correspond(a.0, b.0);
+    }
+    let mut split = Vec::with_capacity(rows.len());
+    for row in rows {
+        if locals(&row).all(|(a, b)| correspond(a.0, b.0)) {
+            split.push(row)
+        } else {
+            split.extend([[row[0], None], [None, row[1]]])
+        }
+    }
+    split
+}
+
+pub fn hunks<'m, M: Module>(
+    modules: [&'m M; 2],
+    scratch: &mut [M::Scratch<'m>; 2],
+    ids: [Id; 2],
+    labels: &Labels,
+) -> Result<Vec<Hunk>> {
+    let [ours, theirs] =
+        [0, 1].map(|side| Listing::read(modules[side], &mut scratch[side], ids[side], &labels[side]));
+    let listings = [ours?, theirs?];
+    let rows = split_where_locals_differ(hunks::align([&listings[0].keys[..], &listings[1].keys]), &listings);
+    let position = |side: usize, line: usize| listings[side].ends.get(line).map_or(0, |ends| ends.position);
+    if rows.iter().all(is_shared) {
+        let text = "(the lines are alike, but what they refer to is shared differently)".into();
+        return Ok(vec![Hunk {
+            lines: vec![Line::new(text, [0, 1].map(|side| Some(position(side, 0))))],
+            cut: true,
+            ..Hunk::default()
+        }]);
+    }
+    let show = |side: usize, line: usize| {
+        M::show_line(listings[side].show(modules[side], &mut scratch[side], line..line + 1, 0))
+    };
+    Ok(hunks::assemble(rows, show, position))
+}

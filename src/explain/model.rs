@@ -1,0 +1,131 @@
+//! What a format must provide to be explained.
+
+use super::graph::Labels;
+use super::report::{Hunk, UnitType};
+use crate::error::Result;
+use crate::text::Text;
+
+/// An index into [`Module::entities`].
+pub type Id = u32;
+
+/// What makes an entity of the candidate the same as one of the baseline.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Identity {
+    /// Its key, always: a declaration, or a header entry.
+    Fixed,
+    /// Its key if both sides have that, since code elsewhere may use it. Otherwise its body.
+    Exported,
+    /// Its body and its users, and then its key.
+    Internal,
+    /// Its content, which counts as part of whatever uses it: a literal, or a metadata node.
+    Content,
+    /// Like `Content`, but two with equal content are still two: an alias scope.
+    Distinct,
+}
+
+impl Identity {
+    pub fn is_named(self) -> bool {
+        !matches!(self, Identity::Content | Identity::Distinct)
+    }
+}
+
+#[derive(Debug)]
+pub struct Entity {
+    pub name: Text,
+    /// The name without whatever differs between builds. It may repeat.
+    pub key: Text,
+    pub unit_type: UnitType,
+    pub identity: Identity,
+    /// In bytes, which also estimates the work of normalizing it.
+    pub size: usize,
+    /// Its place among the entities of its kind may matter.
+    pub ordered: bool,
+}
+
+impl Entity {
+    pub fn new(name: Text, unit_type: UnitType, identity: Identity, size: usize) -> Self {
+        Self { key: name.clone(), name, unit_type, identity, size, ordered: false }
+    }
+}
+
+/// Receives an entity with its noise removed.
+pub trait Sink {
+    /// False when only the comparison matters, so that a format may skip making text readable.
+    const SHOWS: bool;
+
+    fn text(&mut self, text: &[u8]);
+
+    /// Text that is shown but not compared, such as the entity's own name.
+    fn remark(&mut self, _text: &[u8]) {}
+
+    /// Bytes that are compared but not shown.
+    fn hidden(&mut self, bytes: &[u8]);
+
+    /// A value or a label that only has meaning inside the entity, numbered by first occurrence.
+    fn local(&mut self, number: u32, name: &[u8], is_definition: bool);
+
+    fn reference(&mut self, id: Id);
+
+    /// Ends a line that is at `position` in the real file.
+    fn end_line(&mut self, position: u64);
+
+    /// A good place to divide a long line for display.
+    fn soft_break(&mut self, _position: u64) {}
+
+    /// Something was left out because it could not be resolved.
+    fn doubt(&mut self, _reason: impl FnOnce() -> String) {}
+}
+
+pub trait Module: Sync + Sized {
+    /// One thread's buffers.
+    type Scratch<'m>
+    where
+        Self: 'm;
+
+    /// Why a unit whose bytes differ can still be the same.
+    const NOISE: &'static str;
+
+    /// Whether equal bytes mean equal references, because references are written as names.
+    const REFERS_BY_NAME: bool = true;
+
+    fn entities(&self) -> &[Entity];
+
+    fn scratch(&self) -> Self::Scratch<'_>;
+
+    fn normalize<'m>(&'m self, scratch: &mut Self::Scratch<'m>, id: Id, sink: &mut impl Sink) -> Result<()>;
+
+    /// Whether the entity may refer to one for which `wanted` holds. Much quicker than normalizing.
+    fn may_refer_to<'m>(
+        &'m self,
+        _scratch: &mut Self::Scratch<'m>,
+        _id: Id,
+        _wanted: &[bool],
+    ) -> Result<bool> {
+        Ok(true)
+    }
+
+    /// How a reference to a named entity is shown.
+    fn show_reference(&self, id: Id) -> String {
+        self.entities()[id as usize].name.to_string()
+    }
+
+    /// How a `Content` entity with this text is shown where it is used.
+    fn show_inline(text: String) -> String {
+        text
+    }
+
+    /// Makes a normalized line easier to read.
+    fn show_line(text: String) -> String {
+        text
+    }
+
+    /// How two paired entities differ. No hunks means that they do not.
+    fn hunks<'m>(
+        modules: [&'m Self; 2],
+        scratch: &mut [Self::Scratch<'m>; 2],
+        ids: [Id; 2],
+        labels: &Labels,
+    ) -> Result<Vec<Hunk>> {
+        super::lines::hunks(modules, scratch, ids, labels)
+    }
+}

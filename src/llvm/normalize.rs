@@ -1,0 +1,353 @@
+//! Strips one LLVM entity of its noise, and resolves the names in it.
+//!
+//! A vector pass marks the few bytes that need attention. The text between marks goes to the sink
+//! as it is, so no instruction is parsed and none can be misunderstood.
+
+use super::layout::is_name_byte;
+use crate::bytes::{LEVEL, padded, run_length};
+use crate::explain::model::{Id, Sink};
+use fearless_simd::{dispatch, prelude::*, u8x64};
+use foldhash::HashMap;
+
+/// A global whose text is longer than this is shown an element to a line.
+const LONG_GLOBAL: usize = 200;
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Entity(Id),
+    Debug,
+}
+
+/// What each name of a module stands for. Each sigil has its own names.
+#[derive(Default)]
+pub struct Names([HashMap<Box<[u8]>, Target>; 4]);
+
+impl Names {
+    fn table(sigil: u8) -> Option<usize> {
+        b"@!#%".iter().position(|&known| known == sigil)
+    }
+
+    pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) {
+        if let Some(table) = Self::table(sigil) {
+            self.0[table].entry(name.into()).or_insert(target);
+        }
+    }
+
+    #[inline]
+    pub fn get(&self, sigil: u8, name: &[u8]) -> Option<Target> {
+        self.0[Self::table(sigil)?].get(name).copied()
+    }
+
+    pub fn types(&self) -> impl Iterator<Item = Id> {
+        self.0[3].values().filter_map(|target| if let Target::Entity(id) = target { Some(*id) } else { None })
+    }
+}
+
+/// The length of the plain or quoted name that `text` starts with. LLVM has no `\"`.
+#[inline]
+pub fn name_length(text: &[u8]) -> usize {
+    match text {
+        [b'"', rest @ ..] => memchr::memchr(b'"', rest).map_or(text.len(), |end| end + 2),
+        _ => run_length(text, is_name_byte),
+    }
+}
+
+/// Sets a bit for each sigil, quote, comment, control byte and space that another space follows.
+#[inline(always)]
+fn mark<S: Simd>(simd: S, text: &[u8], marks: &mut Vec<u64>) {
+    marks.clear();
+    for at in (0..text.len()).step_by(64) {
+        let (block, next) = (padded(simd, &text[at..]), padded(simd, &text[at + 1..]));
+        let splat = |byte| u8x64::splat(simd, byte);
+        let is = |byte| block.simd_eq(splat(byte));
+        let below_dollar = block.simd_lt(splat(b'$')) & (!is(b' ') | next.simd_le(splat(b' ')));
+        marks.push((below_dollar | is(b'%') | is(b'@') | is(b';')).to_bitmask());
+    }
+}
+
+pub struct Style {
+    pub is_function: bool,
+    pub has_public_labels: bool,
+    pub first_line: u64,
+}
+
+#[derive(Clone, Copy)]
+enum Percent {
+    Local(u32),
+    Type(Id),
+}
+
+pub struct Normalizer<'a, S> {
+    text: &'a [u8],
+    marks: &'a [u64],
+    names: &'a Names,
+    style: Style,
+    sink: &'a mut S,
+    /// The entity's own name, until its first mention.
+    own: Option<Id>,
+    line: u64,
+    percents: HashMap<&'a [u8], Percent>,
+    /// Each local's name, until its definition is seen.
+    undefined: Vec<Option<&'a [u8]>>,
+    in_header: bool,
+    /// The brackets that are open in a long global.
+    open: Vec<u8>,
+}
+
+impl<'a, S: Sink> Normalizer<'a, S> {
+    pub fn new(
+        text: &'a [u8],
+        marks: &'a mut Vec<u64>,
+        names: &'a Names,
+        own: Id,
+        style: Style,
+        sink: &'a mut S,
+    ) -> Self {
+        dispatch!(*LEVEL, simd => mark(simd, text, marks));
+        let mut percents = HashMap::default();
+        percents.reserve(if style.is_function { (text.len() / 64).min(1 << 16) } else { 0 });
+        let (line, in_header) = (style.first_line, style.is_function);
+        Self {
+            text,
+            marks,
+            names,
+            style,
+            sink,
+            own: Some(own),
+            line,
+            percents,
+            undefined: Vec::new(),
+            in_header,
+            open: Vec::new(),
+        }
+    }
+
+    pub fn run(mut self) {
+        let mut at = 0;
+        let mut needs_entry = false;
+        while at < self.text.len() {
+            at += run_length(&self.text[at..], |byte| byte <= b' ' && byte != b'\n');
+            let rest = &self.text[at..];
+            if is_skipped(rest) {
+                at = self.line_end(at);
+            } else {
+                let label = if self.style.is_function && !self.in_header { label_length(rest) } else { 0 };
+                if std::mem::take(&mut needs_entry) && label == 0 {
+                    self.implicit_entry();
+                }
+                if label > 0 {
+                    self.local(&rest[..label], &rest[..label], true);
+                }
+                at = self.rest_of_line(at + label);
+                if self.in_header && self.text[..at].trim_ascii_end().ends_with(b"{") {
+                    (self.in_header, needs_entry) = (false, true);
+                }
+                at = self.line_end(at);
+                self.sink.end_line(self.line);
+            }
+            at += 1;
+            self.line += 1;
+        }
+        // A local that is never defined by name is an unnamed value, whose number is its meaning.
+        for name in self.undefined.iter().flatten() {
+            self.sink.hidden(b"%");
+            self.sink.hidden(name);
+        }
+    }
+
+    #[inline]
+    fn line_end(&self, at: usize) -> usize {
+        if self.text.get(at) == Some(&b'\n') {
+            at
+        } else {
+            memchr::memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |end| at + end)
+        }
+    }
+
+    #[inline]
+    fn next_mark(&self, at: usize) -> usize {
+        let mut word = at / 64;
+        let mut bits = self.marks.get(word).map_or(0, |bits| bits & u64::MAX << (at % 64));
+        while bits == 0 {
+            word += 1;
+            let Some(&next) = self.marks.get(word) else { return self.text.len() };
+            bits = next;
+        }
+        (word * 64 + bits.trailing_zeros() as usize).min(self.text.len())
+    }
+
+    /// An entry block without a label takes the number after the unnamed parameters.
+    fn implicit_entry(&mut self) {
+        let name = self
+            .percents
+            .iter()
+            .filter(|(name, it)| matches!(it, Percent::Local(_)) && name.iter().all(u8::is_ascii_digit))
+            .count()
+            .to_string();
+        let mention = memchr::memmem::find(self.text, format!("%{name}").as_bytes());
+        match mention.map(|at| &self.text[at + 1..at + 1 + name.len()]) {
+            Some(name) => self.local(name, b"entry", true),
+            None => self.local(b"", b"entry", true),
+        }
+        self.sink.text(b":");
+        self.sink.end_line(self.line - 1);
+    }
+
+    #[inline]
+    fn local(&mut self, name: &'a [u8], shown: &[u8], is_definition: bool) {
+        let percent = *self.percents.entry(name).or_insert_with(|| {
+            match (!is_definition).then(|| self.names.get(b'%', name)).flatten() {
+                Some(Target::Entity(id)) => Percent::Type(id),
+                _ => {
+                    self.undefined.push(Some(name));
+                    Percent::Local(self.undefined.len() as u32 - 1)
+                }
+            }
+        });
+        match percent {
+            Percent::Type(id) => self.mention(id, shown),
+            Percent::Local(number) => {
+                let is_definition = is_definition || self.in_header;
+                if is_definition && !self.style.has_public_labels {
+                    self.undefined[number as usize] = None;
+                }
+                self.sink.local(number, shown, is_definition);
+            }
+        }
+    }
+
+    #[inline]
+    fn mention(&mut self, id: Id, written: &[u8]) {
+        if self.own.take_if(|own| *own == id).is_some() {
+            self.sink.remark(written)
+        } else {
+            self.sink.reference(id)
+        }
+    }
+
+    /// Sends text that holds no name. A long global is divided after each element of its arrays.
+    #[inline]
+    fn plain(&mut self, mut text: &[u8]) {
+        if S::SHOWS && !self.style.is_function && self.text.len() > LONG_GLOBAL {
+            while let Some(at) = text.iter().position(|&byte| self.ends_element(byte)) {
+                self.sink.text(&text[..=at]);
+                self.sink.soft_break(self.line);
+                text = &text[at + 1..];
+            }
+        }
+        self.sink.text(text);
+    }
+
+    fn ends_element(&mut self, byte: u8) -> bool {
+        match byte {
+            b'[' | b'{' | b'(' => self.open.push(byte),
+            b']' | b'}' | b')' => drop(self.open.pop()),
+            _ => {}
+        }
+        byte == b',' && self.open.last() == Some(&b'[')
+    }
+
+    fn string(&mut self, string: &[u8]) {
+        for (index, piece) in string.chunks(if S::SHOWS { LONG_GLOBAL } else { usize::MAX }).enumerate() {
+            if index > 0 {
+                self.sink.soft_break(self.line);
+            }
+            self.sink.text(piece);
+        }
+    }
+
+    /// Gives the offset of the newline or comment that ends the line.
+    #[inline]
+    fn rest_of_line(&mut self, line_start: usize) -> usize {
+        let text = self.text;
+        // The text from `start` to the next mark has not been sent yet.
+        let (mut start, mut at) = (line_start, line_start);
+        loop {
+            at = self.next_mark(at);
+            let pending = &text[start..at];
+            let sigil = text.get(at).copied().unwrap_or(b'\n');
+            let end = match sigil {
+                b'\n' | b';' => {
+                    self.plain(pending.trim_ascii_end());
+                    return at;
+                }
+                b'"' => {
+                    let end = at + name_length(&text[at..]);
+                    self.plain(pending);
+                    self.string(&text[at..end]);
+                    self.line += crate::bytes::count_newlines(&text[at..end]) as u64;
+                    end
+                }
+                0..=b' ' => {
+                    let end = at + run_length(&text[at..], |byte| byte <= b' ' && byte != b'\n');
+                    self.plain(pending);
+                    if !matches!(text.get(end), None | Some(b'\n' | b';')) {
+                        self.sink.text(b" ");
+                    }
+                    end
+                }
+                _ => {
+                    let end = at + 1 + name_length(&text[at + 1..]);
+                    let (written, name) = (&text[at..end], &text[at + 1..end]);
+                    match (sigil != b'%').then(|| self.names.get(sigil, name)).flatten() {
+                        _ if sigil == b'%' => {
+                            self.plain(pending);
+                            self.local(
+                                name,
+                                written,
+                                self.style.is_function
+                                    && at == line_start
+                                    && text[end..].trim_ascii_start().starts_with(b"="),
+                            );
+                            end
+                        }
+                        Some(Target::Entity(id)) => {
+                            self.plain(pending);
+                            self.mention(id, written);
+                            end
+                        }
+                        Some(Target::Debug) => {
+                            self.plain(without_separator(pending));
+                            end
+                        }
+                        None if sigil == b'!'
+                            && matches!(name, b"dbg" | b"DIAssignID" | b"heapallocsite" | b"srcloc")
+                            && text[end..].starts_with(b" !") =>
+                        {
+                            self.plain(without_separator(pending));
+                            end + 2 + run_length(&text[end + 2..], |byte| byte.is_ascii_digit())
+                        }
+                        None => {
+                            at = end;
+                            continue;
+                        }
+                    }
+                }
+            };
+            (start, at) = (end, end);
+        }
+    }
+}
+
+fn without_separator(text: &[u8]) -> &[u8] {
+    let text = text.trim_ascii_end();
+    text.strip_suffix(b",").unwrap_or(text)
+}
+
+/// Empty lines, comments, and the records and calls that only describe variables to a debugger.
+#[inline]
+fn is_skipped(line: &[u8]) -> bool {
+    match line.first() {
+        None | Some(b'\n' | b';') => true,
+        Some(b'#') => line.starts_with(b"#dbg_"),
+        Some(b'c' | b't') => line.strip_prefix(b"tail ").unwrap_or(line).starts_with(b"call void @llvm.dbg."),
+        _ => false,
+    }
+}
+
+/// The length of the label that the line defines, or 0.
+#[inline]
+fn label_length(line: &[u8]) -> usize {
+    let length = name_length(line);
+    if line.get(length) == Some(&b':') { length } else { 0 }
+}
