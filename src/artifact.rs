@@ -1,11 +1,13 @@
 //! The gate's comparisons of IR and LLVM text: by bytes, named by unit.
 
 use crate::error::Result;
-use crate::source::{Source, first_difference};
+use crate::source::{Source, first_difference, shared_length};
 use crate::units::compare::{Comparison, Fate, ModuleDifference, function_fates, summarize};
 use crate::units::keys::{self, Keys};
 use crate::units::{Grammar, Step, split};
 use crate::{ir, llvm, parallel};
+
+const LARGE_FILE: usize = 4 << 20;
 
 /// A format whose artifacts are functions and module-level pieces.
 pub trait Format: Grammar + Sized {
@@ -46,14 +48,46 @@ pub struct Pair<'s, F> {
 impl<'s, F: Format> Pair<'s, F> {
     /// `None` when the bytes are equal, in which case they need not be well formed.
     pub fn split(sources: [&'s Source<'s>; 2]) -> Result<Option<Self>> {
+        let same_length = sources[0].len() == sources[1].len();
+        // In memory, comparing first is the quickest way to find equal inputs, and what it learns is
+        // kept. A large file would be read twice, so there the split itself finds out.
+        let compares_first = sources[0].in_memory().is_some() || sources[0].len() < LARGE_FILE;
         let mut known_prefix = 0;
-        if sources[0].len() == sources[1].len() {
+        if same_length && compares_first {
             let Some(offset) = first_difference(sources)? else { return Ok(None) };
             known_prefix = offset;
         }
+        let pair = Self::split_from(sources, known_prefix);
+        if same_length
+            && !compares_first
+            && pair.as_ref().map_or_else(|_| Ok(first_difference(sources)?.is_none()), Self::is_repeated)?
+        {
+            return Ok(None);
+        }
+        pair.map(Some)
+    }
+
+    fn split_from(sources: [&'s Source<'s>; 2], known_prefix: usize) -> Result<Self> {
         let layouts = [F::read(sources[0])?, F::read(sources[1])?];
         let steps = split::pair(layouts.each_ref(), sources, known_prefix)?;
-        Ok(Some(Self { sources, layouts, steps }))
+        Ok(Self { sources, layouts, steps })
+    }
+
+    /// Whether two inputs of one length are equal. Reads only what the split has not compared.
+    fn is_repeated(&self) -> Result<bool> {
+        let mut cursors = self.sources.map(Source::cursor);
+        let twins = self.steps[0]
+            .iter()
+            .filter(|step| step.twin == Some(step.start))
+            .map(|step| step.start..step.end);
+        let (mut at, length) = (0, self.sources[0].len());
+        for known in twins.chain(std::iter::once(length..length)) {
+            if shared_length(cursors.each_mut(), [at; 2], known.start - at)? < known.start - at {
+                return Ok(false);
+            }
+            at = known.end;
+        }
+        Ok(true)
     }
 
     pub fn steps(&self) -> [&[Step]; 2] {

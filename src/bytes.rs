@@ -1,6 +1,6 @@
 //! Small helpers on byte slices, and the vector primitives that the scanners share.
 
-use fearless_simd::{Level, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, prelude::*, u8x64};
 use std::ops::Range;
 use std::sync::LazyLock;
 
@@ -26,15 +26,41 @@ pub fn padded<S: Simd>(simd: S, bytes: &[u8]) -> u8x64<S> {
     u8x64::from_slice(simd, &block)
 }
 
+/// Asks for memory a page past `block`. The processor's own prefetching stops at each page's end.
+#[inline(always)]
+pub fn prefetch_ahead(block: &[u8]) {
+    let ahead = block.as_ptr().wrapping_add(4096);
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: a prefetch is a hint that cannot fault, whatever the address, and all x86-64 has it.
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(ahead.cast());
+    }
+    #[cfg(target_arch = "aarch64")]
+    // SAFETY: a prefetch is a hint that cannot fault, whatever the address.
+    unsafe {
+        std::arch::asm!("prfm pldl1keep, [{}]", in(reg) ahead, options(nostack, readonly, preserves_flags));
+    }
+}
+
 /// How many leading bytes `a` and `b` share.
 pub fn common_prefix(a: &[u8], b: &[u8]) -> usize {
+    let length = a.len().min(b.len());
+    dispatch!(*LEVEL, simd => common_prefix_with(simd, &a[..length], &b[..length]))
+}
+
+#[inline(always)]
+fn common_prefix_with<S: Simd>(simd: S, a: &[u8], b: &[u8]) -> usize {
     let mut shared = 0;
-    // memcmp is the fastest way to find a differing block, but does not say where in it.
-    for block in [8192, 256, 16, 1] {
-        let blocks = a[shared..].chunks(block).zip(b[shared..].chunks(block));
-        shared += blocks.take_while(|(x, y)| x == y).map(|(x, _)| x.len()).sum::<usize>();
+    for (x, y) in a.as_chunks::<64>().0.iter().zip(b.as_chunks::<64>().0) {
+        prefetch_ahead(x);
+        prefetch_ahead(y);
+        if !u8x64::from_slice(simd, x).simd_eq(u8x64::from_slice(simd, y)).all_true() {
+            break;
+        }
+        shared += 64;
     }
-    shared
+    let equal = padded(simd, &a[shared..]).simd_eq(padded(simd, &b[shared..])).to_bitmask();
+    a.len().min(shared + equal.trailing_ones() as usize)
 }
 
 pub fn count_newlines(bytes: &[u8]) -> usize {

@@ -10,7 +10,7 @@ use crate::kind::{self, Kind};
 use crate::llvm::module::Llvm;
 use crate::source::Source;
 use crate::units::compare::Fate;
-use crate::{ir, llvm, parallel};
+use crate::{binary, ir, llvm, parallel, profile};
 
 pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation> {
     let kind = Kind::resolve(sources, asked)?.ok_or_else(|| kind::unknown(sources[0]))?;
@@ -26,7 +26,12 @@ pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation
                 explanation.differs(llvm_units(&pair)?, Llvm::NOISE);
             }
         }
-        _ => todo!(),
+        Kind::Binary => {
+            let [ours, theirs] = parallel::try_both(sources[0].len(), |side| sources[side].loaded())?;
+            binary::explain::explain([&ours, &theirs], &mut explanation)?;
+        }
+        Kind::Profile => profile::explain::explain(sources, &mut explanation)?,
+        Kind::Dump => todo!(),
     }
     Ok(explanation)
 }

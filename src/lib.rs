@@ -19,6 +19,7 @@ mod node;
 pub mod parallel;
 pub mod profile;
 pub mod source;
+pub mod suffixes;
 pub mod text;
 pub mod timing;
 pub mod units;

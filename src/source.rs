@@ -125,6 +125,11 @@ impl<'a> Source<'a> {
         self.read(0..self.len)
     }
 
+    /// The same input, in memory.
+    pub fn loaded(&self) -> Result<Source<'_>> {
+        Ok(Source::memory(&self.name, self.read_all()?).cancellable(self.cancel.clone()))
+    }
+
     /// Up to `most` bytes from the start.
     pub fn head(&self, most: usize) -> Result<Cow<'_, [u8]>> {
         self.read(0..most.min(self.len))

@@ -66,8 +66,6 @@ pub type File<'a, 's> = object::File<'a, Data<'a, 's>>;
 
 /// An object file or an executable.
 pub struct Member<'a, 's> {
-    /// Its name in the archive, and its architecture in a fat file. Empty for a plain file.
-    pub name: String,
     pub data: Data<'a, 's>,
     pub file: File<'a, 's>,
 }
@@ -115,7 +113,7 @@ impl<'s> Container<'s> {
     fn member<'a>(&'a self, name: String, data: Data<'a, 's>) -> Result<Member<'a, 's>> {
         let place = if name.is_empty() { String::new() } else { format!(" in {name}") };
         let file = File::parse(data).map_err(|error| self.damaged(format!("{error}{place}")))?;
-        Ok(Member { name, data, file })
+        Ok(Member { data, file })
     }
 
     fn fat_slices<Arch: FatArch>(&self) -> Result<Vec<(String, Data<'_, 's>)>> {

@@ -2,6 +2,7 @@
 
 pub mod compare;
 pub mod container;
+pub mod explain;
 mod holder;
 pub mod layout;
 pub mod nm;

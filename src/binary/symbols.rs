@@ -1,11 +1,11 @@
 //! Lists a file's defined symbols as `nm` does, but with sizes in every format.
 
 use super::Symbol;
-use super::container::{Container, File, Member};
+use super::container::Container;
 use crate::error::{Error, Result};
 use object::{
-    BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSymbol, SectionFlags, SectionIndex, SectionKind,
-    SymbolFlags, SymbolKind, SymbolSection, elf, macho, pe,
+    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionFlags, SectionIndex,
+    SectionKind, SymbolFlags, SymbolKind, SymbolSection, elf, macho, pe,
 };
 
 /// A symbol with what else the file says about it.
@@ -15,7 +15,6 @@ pub struct Defined<'a> {
     /// From the start of the section.
     pub offset: u64,
     pub is_global: bool,
-    pub is_thread_local: bool,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -97,7 +96,7 @@ fn is_mapping_symbol(name: &[u8]) -> bool {
 }
 
 /// Where the thread-local block starts. Linked ELF files give offsets into it, not addresses.
-pub fn thread_local_base(file: &File) -> u64 {
+pub fn thread_local_base<'a>(file: &File<'a, impl ReadRef<'a>>) -> u64 {
     if file.format() != BinaryFormat::Elf || file.kind() == ObjectKind::Relocatable {
         return 0;
     }
@@ -107,15 +106,12 @@ pub fn thread_local_base(file: &File) -> u64 {
     blocks.map(|section| section.address()).min().unwrap_or(0)
 }
 
-/// The defined symbols among `table`, in its order.
-pub fn defined<'a, S: ObjectSymbol<'a>>(
-    member: &Member<'a, '_>,
-    table: impl Iterator<Item = S>,
-) -> object::Result<Vec<Defined<'a>>> {
-    let (file, format) = (&member.file, member.file.format());
+/// The defined symbols, in the order of the table. The file starts at `base` in its container.
+pub fn defined<'a>(file: &File<'a, impl ReadRef<'a>>, base: u64) -> object::Result<Vec<Defined<'a>>> {
+    let (table, format) = (file.symbols(), file.format());
     let mut sections: Vec<Option<Section>> = Vec::new();
     for section in file.sections() {
-        let file_offset = section.file_range().map(|(offset, _)| member.data.offset.saturating_add(offset));
+        let file_offset = section.file_range().map(|(offset, _)| base.saturating_add(offset));
         sections.resize(sections.len().max(section.index().0 + 1), None);
         let (address, size, letter) = (section.address(), section.size(), section_letter(&section));
         sections[section.index().0] = Some(Section { address, size, file_offset, letter });
@@ -151,7 +147,6 @@ pub fn defined<'a, S: ObjectSymbol<'a>>(
             section: inside.and(symbol.section_index()),
             offset,
             is_global: symbol.is_global(),
-            is_thread_local,
         });
     }
     if !matches!(format, BinaryFormat::Elf | BinaryFormat::Wasm) {
@@ -175,7 +170,7 @@ fn infer_sizes(symbols: &mut [Defined], section_size: impl Fn(SectionIndex) -> u
 }
 
 /// Whether a linked file has lost its symbol table, or the functions in it.
-pub fn is_stripped(file: &File, symbols: &[Defined]) -> bool {
+pub fn is_stripped<'a>(file: &File<'a, impl ReadRef<'a>>, symbols: &[Defined]) -> bool {
     if file.format() == BinaryFormat::Wasm {
         let has = |name| file.section_by_name(name).is_some();
         return has("<code>") && !has("name") && !has("linking");
@@ -197,7 +192,7 @@ pub struct Listing<'a> {
 pub fn list<'a>(container: &'a Container) -> Result<Listing<'a>> {
     let mut listing = Listing { symbols: Vec::new(), stripped: false };
     for member in container.members()? {
-        let defined = defined(&member, member.file.symbols()).map_err(|error| container.damaged(error))?;
+        let defined = defined(&member.file, member.data.offset).map_err(|error| container.damaged(error))?;
         listing.stripped |= is_stripped(&member.file, &defined);
         let first = listing.symbols.len();
         listing.symbols.extend(defined.iter().map(|defined| defined.symbol));

@@ -1,12 +1,16 @@
 //! Gives each entity that differs its status.
 
-use super::graph::{Graph, Hash, Hasher, Labels, label};
+use super::graph::{Body, Graph, Hash, Hasher, Labels, label};
 use super::model::{Id, Identity, Module};
 use super::pairing::{self, KeyNumbers, Partners, pair_label, stem};
 use super::report::{Status, Unit, UnitType};
 use crate::error::Result;
 use crate::parallel;
 use foldhash::HashSet;
+use std::collections::VecDeque;
+
+/// A longer chain of references loses its start.
+const LONGEST_CHAIN: usize = 64;
 
 /// After this many rounds of waking some repeated functions, all are woken.
 const PATIENT_ROUNDS: usize = 3;
@@ -122,6 +126,10 @@ impl<'m, M: Module> Matching<'m, M> {
         units.extend(self.content_units());
         units.extend(self.order_unit().map(|unit| (unit, [None; 2])));
 
+        if units.iter().any(|(unit, _)| unit.status == Status::Added) {
+            self.add_chains(&mut units);
+        }
+
         let is_changed = |unit: &Unit| unit.status == Status::Changed;
         let changed: Vec<[Id; 2]> = units
             .iter()
@@ -151,9 +159,11 @@ impl<'m, M: Module> Matching<'m, M> {
         let hasher = &mut Hasher::default();
         let reaches_distinct =
             self.graphs.each_ref().map(|graph| graph.contents_reaching(|id| graph.is_distinct(id)));
-        let doubtful = self.graphs.each_ref().map(|graph| {
-            graph.contents_reaching(|id| graph.body(id).is_some_and(|body| body.doubt.is_some()))
-        });
+        let is_doubtful = |body: &Body| body.doubt.is_some() || body.uncertain.is_some();
+        let doubtful = self
+            .graphs
+            .each_ref()
+            .map(|graph| graph.contents_reaching(|id| graph.body(id).is_some_and(is_doubtful)));
         let has_distinct = reaches_distinct[0].contains(&true);
         let mut units = Vec::new();
         for a in ours.ids().filter(|&id| ours.is_named(id)) {
@@ -169,17 +179,7 @@ impl<'m, M: Module> Matching<'m, M> {
                     || ours.sharing(a, &reaches_distinct[0], hasher)
                         == theirs.sharing(b, &reaches_distinct[1], hasher));
             let is_renamed = self.keys.of(0, a) != self.keys.of(1, b);
-            let uses_content =
-                |test: &dyn Fn(Id, Id) -> bool| references().any(|(&x, &y)| !ours.is_named(x) && test(x, y));
-            let doubt = (our_body.doubt.as_deref().or(their_body.doubt.as_deref()))
-                .or_else(|| {
-                    (is_same && uses_content(&|x, y| doubtful[0][x as usize] || doubtful[1][y as usize]))
-                        .then_some("it uses a constant that could not be resolved")
-                })
-                .or_else(|| {
-                    (!self.is_certain && uses_content(&|_, _| true))
-                        .then_some("a cycle of constants or metadata is too long to compare")
-                });
+            let doubt = is_same.then(|| self.doubt([a, b], &doubtful)).flatten();
             let mut unit = match doubt {
                 _ if !is_same => self.unit(0, a, Status::Changed),
                 Some(doubt) => self.unit(0, a, Status::Unresolved).because(doubt),
@@ -198,6 +198,61 @@ impl<'m, M: Module> Matching<'m, M> {
         let added = theirs.ids().filter(|&id| theirs.is_named(id) && self.partners[1][id as usize].is_none());
         units.extend(added.map(|id| (self.unit(1, id, Status::Added), [None, Some(id)])));
         units
+    }
+
+    /// Why two entities that compare equal may still differ, in themselves or in their constants.
+    fn doubt(&self, pair: [Id; 2], doubtful: &[Vec<bool>; 2]) -> Option<String> {
+        let (mut pending, mut seen) = (vec![pair], HashSet::default());
+        while let Some([a, b]) = pending.pop() {
+            let (ours, theirs) = (self.graphs[0].body(a)?, self.graphs[1].body(b)?);
+            let uncertain =
+                ours.uncertain.or(theirs.uncertain).filter(|_| ours.uncertain != theirs.uncertain);
+            if let Some(reason) =
+                ours.doubt.as_deref().or(theirs.doubt.as_deref()).or(uncertain.map(|(_, reason)| reason))
+            {
+                return Some(if [a, b] == pair {
+                    reason.into()
+                } else {
+                    format!("in data that it uses: {reason}")
+                });
+            }
+            for (&x, &y) in
+                ours.references.iter().zip(&theirs.references).filter(|(x, _)| !self.graphs[0].is_named(**x))
+            {
+                if !self.is_certain {
+                    return Some("a cycle of constants or metadata is too long to compare".into());
+                } else if (doubtful[0][x as usize] || doubtful[1][y as usize]) && seen.insert([x, y]) {
+                    pending.push([x, y]);
+                }
+            }
+        }
+        None
+    }
+
+    /// Gives each added unit the shortest chain of references to it from code that both sides have.
+    fn add_chains(&self, units: &mut [(Unit, [Option<Id>; 2])]) {
+        let graph = &self.graphs[1];
+        let mut referrers: Vec<Option<Id>> = vec![None; graph.entities.len()];
+        let was_there = |id: Id| self.partners[1][id as usize].is_some();
+        for unit_type in [UnitType::Function, UnitType::Data] {
+            let mut queue: VecDeque<Id> =
+                graph.ids().filter(|&id| was_there(id) && graph.entity(id).unit_type == unit_type).collect();
+            while let Some(user) = queue.pop_front() {
+                for &id in graph.references(user) {
+                    if !was_there(id) && referrers[id as usize].is_none() {
+                        referrers[id as usize] = Some(user);
+                        queue.push_back(id);
+                    }
+                }
+            }
+        }
+        for (unit, [_, id]) in units.iter_mut().filter(|(unit, _)| unit.status == Status::Added) {
+            let path = std::iter::successors(*id, |&id| referrers[id as usize]).take(LONGEST_CHAIN);
+            let mut chain: Vec<_> =
+                path.filter(|&id| graph.is_named(id)).map(|id| graph.entity(id).name.clone()).collect();
+            chain.reverse();
+            unit.chain = (chain.len() > 1).then_some(chain);
+        }
     }
 
     /// A constant shows in its users. It is a unit itself when it has none, or has a name of its

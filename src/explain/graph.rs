@@ -4,7 +4,7 @@ use super::model::{Entity, Id, Identity, Module, Sink};
 use crate::error::Result;
 use crate::parallel;
 use foldhash::{HashMap, HashSet};
-use xxhash_rust::xxh3::{Xxh3Default, xxh3_128};
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed, xxh3_128};
 
 /// 128 bits, so that no two different texts share one by chance.
 pub type Hash = u128;
@@ -16,6 +16,8 @@ pub struct Body {
     pub text: Hash,
     pub references: Box<[Id]>,
     pub doubt: Option<String>,
+    /// A hash of the bytes whose difference may not be real, and why.
+    pub uncertain: Option<(u64, &'static str)>,
 }
 
 /// Hashes a stream of small pieces through a buffer.
@@ -67,6 +69,7 @@ struct Digest {
     hasher: Hasher,
     references: Vec<Id>,
     doubt: Option<String>,
+    uncertain: Option<(u64, &'static str)>,
 }
 
 impl Sink for Digest {
@@ -97,6 +100,13 @@ impl Sink for Digest {
     fn end_line(&mut self, _position: u64) {
         self.hasher.write(b"\n");
         self.hasher.drain();
+    }
+
+    fn uncertain(&mut self, bytes: &[u8], reason: &'static str) {
+        if !bytes.is_empty() {
+            self.uncertain =
+                Some((xxh3_64_with_seed(bytes, self.uncertain.map_or(0, |(hash, _)| hash)), reason));
+        }
     }
 
     fn doubt(&mut self, reason: impl FnOnce() -> String) {
@@ -152,6 +162,7 @@ impl<'m> Graph<'m> {
                     text: digest.hasher.finish(),
                     references,
                     doubt: digest.doubt.take(),
+                    uncertain: digest.uncertain.take(),
                 })
             },
         );

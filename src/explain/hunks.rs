@@ -11,37 +11,69 @@ pub const MOST_HUNKS: usize = 24;
 pub const MOST_LINES: usize = 240;
 pub const WIDEST_LINE: usize = 400;
 
-/// How many items, from the first difference on, are aligned. The rest count as different.
-const MOST_ALIGNED: usize = 20_000;
+/// Items are aligned a window at a time, which grows while most of it finds no match.
+const WINDOWS: [usize; 3] = [512, 4096, 16_384];
+
+/// Aligning stops after this many differing items, since no more could be shown.
+const MOST_DIFFERING: usize = 4 * MOST_LINES;
 
 /// An item's index in the baseline, in the candidate, or in both.
 pub type Row = [Option<usize>; 2];
 
-/// Every item of both sides in order, with equal items sharing a row.
+/// The items of both sides in order, with equal items sharing a row. After many differences the
+/// rest are left out.
 pub fn align<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
-    let head = items[0].iter().zip(items[1]).take_while(|(a, b)| a == b).count();
-    let tail =
-        items[0][head..].iter().rev().zip(items[1][head..].iter().rev()).take_while(|(a, b)| a == b).count();
-    let ends = items.map(|items| items.len() - tail);
+    let mut rows = Vec::with_capacity(items[0].len());
+    let (mut at, mut differing) = ([0, 0], 0);
+    while differing < MOST_DIFFERING {
+        let equal = items[0][at[0]..].iter().zip(&items[1][at[1]..]).take_while(|(a, b)| a == b).count();
+        rows.extend((0..equal).map(|step| at.map(|start| Some(start + step))));
+        at = at.map(|start| start + equal);
+        let rest = [&items[0][at[0]..], &items[1][at[1]..]];
+        if rest.iter().all(|rest| rest.is_empty()) {
+            break;
+        }
+        let mut window = Vec::new();
+        for size in WINDOWS {
+            window = align_whole(rest.map(|rest| &rest[..rest.len().min(size)]));
+            if rest.iter().all(|rest| rest.len() <= size) {
+                break;
+            }
+            // The end of a window is aligned without knowing what follows, so it is done again.
+            let is_matched = window.iter().filter(|row| is_shared(row)).count() * 3 >= size * 2;
+            window.truncate(window.len() / 2);
+            if is_matched {
+                window.truncate(window.iter().rposition(is_shared).map_or(window.len(), |last| last + 1));
+                break;
+            }
+        }
+        differing += window.iter().filter(|row| !is_shared(row)).count();
+        let start = at;
+        rows.extend(window.iter().map(|row| [0, 1].map(|side| row[side].map(|index| start[side] + index))));
+        at = [0, 1].map(|side| start[side] + window.iter().filter(|row| row[side].is_some()).count());
+    }
+    rows
+}
+
+/// Every item of both sides in order, with equal items sharing a row.
+pub fn align_whole<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
     let mut numbers: HashMap<T, u32> = HashMap::default();
-    let tokens = [0, 1].map(|side| {
+    let tokens = items.map(|items| {
         let token = |&item| {
             let next = numbers.len() as u32;
             Token(*numbers.entry(item).or_insert(next))
         };
-        items[side][head..ends[side]].iter().take(MOST_ALIGNED).map(token).collect::<Vec<_>>()
+        items.iter().map(token).collect::<Vec<_>>()
     });
     let mut diff = Diff::default();
     diff.compute_with(Algorithm::Myers, &tokens[0], &tokens[1], numbers.len() as u32);
-    let stands_alone = |side: usize, index: usize| {
-        let token = index.wrapping_sub(head);
-        let in_diff = || if side == 0 { diff.is_removed(token as u32) } else { diff.is_added(token as u32) };
-        (head..ends[side]).contains(&index) && (token >= tokens[side].len() || in_diff())
-    };
     let mut rows = Vec::with_capacity(items[0].len());
     let (mut a, mut b) = (0, 0);
     while a < items[0].len() || b < items[1].len() {
-        let row = match (stands_alone(0, a), stands_alone(1, b)) {
+        let row = match (
+            a < items[0].len() && diff.is_removed(a as u32),
+            b < items[1].len() && diff.is_added(b as u32),
+        ) {
             (true, _) => [Some(a), None],
             (_, true) => [None, Some(b)],
             _ => [Some(a), Some(b)],
@@ -70,6 +102,7 @@ pub fn assemble(
     mut show: impl FnMut(usize, usize) -> String,
     position: impl Fn(usize, usize) -> u64,
 ) -> Vec<Hunk> {
+    let stopped_early = rows.iter().filter(|row| !is_shared(row)).count() >= MOST_DIFFERING;
     // Removals come before additions, and a long run shows the start of each.
     let mut shown: Vec<(Row, bool)> = Vec::with_capacity(rows.len());
     for run in rows.chunk_by_mut(|a, b| is_shared(a) == is_shared(b)) {
@@ -107,5 +140,6 @@ pub fn assemble(
         }
         next = end;
     }
+    hunks.last_mut().into_iter().for_each(|last| last.cut |= stopped_early);
     hunks
 }

@@ -9,7 +9,6 @@ use super::model::{Id, Module, Sink};
 use super::report::{Hunk, Line};
 use crate::bytes::lossy;
 use crate::error::Result;
-use foldhash::HashMap;
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -41,30 +40,36 @@ struct Listing<'l> {
 impl Sink for Listing<'_> {
     const SHOWS: bool = true;
 
+    #[inline]
     fn text(&mut self, text: &[u8]) {
         self.remark(text);
         self.hidden(text);
     }
 
+    #[inline]
     fn remark(&mut self, text: &[u8]) {
         self.text.extend_from_slice(text);
     }
 
+    #[inline]
     fn hidden(&mut self, bytes: &[u8]) {
         self.key.extend_from_slice(bytes);
     }
 
+    #[inline]
     fn local(&mut self, number: u32, name: &[u8], is_definition: bool) {
         self.remark(name);
         self.key.push(1);
         self.locals.push((number, is_definition));
     }
 
+    #[inline]
     fn reference(&mut self, id: Id) {
         self.key.extend(self.labels[id as usize].to_le_bytes());
         self.references.push((self.text.len(), id));
     }
 
+    #[inline]
     fn end_line(&mut self, position: u64) {
         self.keys.push(xxh3_64(&self.key));
         self.key.clear();
@@ -88,7 +93,10 @@ impl<'l> Listing<'l> {
         id: Id,
         labels: &'l [Hash],
     ) -> Result<Self> {
-        let mut listing = Listing { labels, ..Listing::default() };
+        let size = module.entities()[id as usize].size;
+        let (text, locals, ends) =
+            (Vec::with_capacity(size), Vec::with_capacity(size / 16), Vec::with_capacity(size / 32));
+        let mut listing = Listing { labels, text, locals, ends, ..Listing::default() };
         module.normalize(scratch, id, &mut listing)?;
         Ok(listing)
     }
@@ -145,10 +153,13 @@ impl<'l> Listing<'l> {
 
 /// Splits each shared row whose locals do not correspond.
 fn split_where_locals_differ(rows: Vec<Row>, listings: &[Listing; 2]) -> Vec<Row> {
-    let mut partners: [HashMap<u32, u32>; 2] = Default::default();
-    let mut correspond = |a: u32, b: u32| match (partners[0].get(&a), partners[1].get(&b)) {
-        (None, None) => partners[0].insert(a, b).or(partners[1].insert(b, a)).is_none(),
-        (partner, _) => partner == Some(&b),
+    let mut partners = listings.each_ref().map(|listing| vec![None; listing.locals.len()]);
+    let mut correspond = |a: u32, b: u32| match (partners[0][a as usize], partners[1][b as usize]) {
+        (None, None) => {
+            (partners[0][a as usize], partners[1][b as usize]) = (Some(b), Some(a));
+            true
+        }
+        (partner, _) => partner == Some(b),
     };
     let locals = |row: &Row| match *row {
         [Some(a), Some(b)] => listings[0].locals(a).iter().zip(listings[1].locals(b)),

@@ -72,6 +72,9 @@ pub trait Sink {
     /// A good place to divide a long line for display.
     fn soft_break(&mut self, _position: u64) {}
 
+    /// Bytes whose difference may or may not be real, and why.
+    fn uncertain(&mut self, _bytes: &[u8], _reason: &'static str) {}
+
     /// Something was left out because it could not be resolved.
     fn doubt(&mut self, _reason: impl FnOnce() -> String) {}
 }

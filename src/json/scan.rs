@@ -5,7 +5,7 @@
 //! depth by two population counts. Single brackets are looked at only where the depth could reach 0.
 
 use super::{invalid, truncated};
-use crate::bytes::{LEVEL, padded, positions};
+use crate::bytes::{LEVEL, padded, positions, prefetch_ahead};
 use crate::error::Result;
 use crate::source::Reader;
 use crate::text::Text;
@@ -28,6 +28,7 @@ impl Nesting {
         let mut state = *self;
         let (blocks, tail) = bytes.as_chunks::<64>();
         for (index, block) in blocks.iter().enumerate() {
+            prefetch_ahead(block);
             if let Some(end) = state.block(simd, u8x64::from_slice(simd, block), 64) {
                 return Some(index * 64 + end);
             }

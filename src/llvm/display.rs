@@ -21,6 +21,14 @@ pub fn inline(text: &str) -> String {
     {
         return definition[start + 1..=end].into();
     }
+    // A type-based alias tag is known by the name of its type.
+    if let Some(name) = definition
+        .strip_prefix("!{")
+        .and_then(|tag| tag.split('"').nth(1))
+        .filter(|_| definition.ends_with(", i64 0}"))
+    {
+        return format!("!{{\"{name}\"}}");
+    }
     for word in ["private ", "internal ", "unnamed_addr ", "constant ", "global "] {
         definition = definition.strip_prefix(word).unwrap_or(definition);
     }

@@ -2,6 +2,8 @@
 
 mod display;
 pub mod layout;
+mod locals;
+mod marks;
 pub mod module;
 pub mod module_lines;
 mod normalize;

@@ -1,6 +1,7 @@
 //! An LLVM module as entities: functions, globals, declarations, types, attributes and metadata.
 
 use super::layout::{Brackets, function_name};
+use super::marks::Marks;
 use super::normalize::{self, Names, Normalizer, Target, name_length};
 use super::{display, module_lines};
 use crate::bytes::{contains, split_once};
@@ -185,7 +186,7 @@ impl<'s> Llvm<'s> {
 
 impl Module for Llvm<'_> {
     type Scratch<'m>
-        = (Cursor<'m>, Vec<u64>)
+        = (Cursor<'m>, Marks)
     where
         Self: 'm;
 
@@ -196,7 +197,7 @@ impl Module for Llvm<'_> {
     }
 
     fn scratch(&self) -> Self::Scratch<'_> {
-        (self.source.cursor(), Vec::new())
+        (self.source.cursor(), Marks::default())
     }
 
     fn normalize<'m>(

@@ -4,9 +4,10 @@
 //! as it is, so no instruction is parsed and none can be misunderstood.
 
 use super::layout::is_name_byte;
-use crate::bytes::{LEVEL, padded, run_length};
+use super::locals::{Locals, Percent};
+use super::marks::Marks;
+use crate::bytes::run_length;
 use crate::explain::model::{Id, Sink};
-use fearless_simd::{dispatch, prelude::*, u8x64};
 use foldhash::HashMap;
 
 /// A global whose text is longer than this is shown an element to a line.
@@ -52,43 +53,22 @@ pub fn name_length(text: &[u8]) -> usize {
     }
 }
 
-/// Sets a bit for each sigil, quote, comment, control byte and space that another space follows.
-#[inline(always)]
-fn mark<S: Simd>(simd: S, text: &[u8], marks: &mut Vec<u64>) {
-    marks.clear();
-    for at in (0..text.len()).step_by(64) {
-        let (block, next) = (padded(simd, &text[at..]), padded(simd, &text[at + 1..]));
-        let splat = |byte| u8x64::splat(simd, byte);
-        let is = |byte| block.simd_eq(splat(byte));
-        let below_dollar = block.simd_lt(splat(b'$')) & (!is(b' ') | next.simd_le(splat(b' ')));
-        marks.push((below_dollar | is(b'%') | is(b'@') | is(b';')).to_bitmask());
-    }
-}
-
 pub struct Style {
     pub is_function: bool,
     pub has_public_labels: bool,
     pub first_line: u64,
 }
 
-#[derive(Clone, Copy)]
-enum Percent {
-    Local(u32),
-    Type(Id),
-}
-
 pub struct Normalizer<'a, S> {
     text: &'a [u8],
-    marks: &'a [u64],
+    marks: &'a Marks,
     names: &'a Names,
     style: Style,
     sink: &'a mut S,
     /// The entity's own name, until its first mention.
     own: Option<Id>,
     line: u64,
-    percents: HashMap<&'a [u8], Percent>,
-    /// Each local's name, until its definition is seen.
-    undefined: Vec<Option<&'a [u8]>>,
+    locals: Locals<'a>,
     in_header: bool,
     /// The brackets that are open in a long global.
     open: Vec<u8>,
@@ -97,29 +77,16 @@ pub struct Normalizer<'a, S> {
 impl<'a, S: Sink> Normalizer<'a, S> {
     pub fn new(
         text: &'a [u8],
-        marks: &'a mut Vec<u64>,
+        marks: &'a mut Marks,
         names: &'a Names,
         own: Id,
         style: Style,
         sink: &'a mut S,
     ) -> Self {
-        dispatch!(*LEVEL, simd => mark(simd, text, marks));
-        let mut percents = HashMap::default();
-        percents.reserve(if style.is_function { (text.len() / 64).min(1 << 16) } else { 0 });
+        marks.read(text);
+        let locals = Locals::for_text_of(text.len());
         let (line, in_header) = (style.first_line, style.is_function);
-        Self {
-            text,
-            marks,
-            names,
-            style,
-            sink,
-            own: Some(own),
-            line,
-            percents,
-            undefined: Vec::new(),
-            in_header,
-            open: Vec::new(),
-        }
+        Self { text, marks, names, style, sink, own: Some(own), line, locals, in_header, open: Vec::new() }
     }
 
     pub fn run(mut self) {
@@ -131,7 +98,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             if is_skipped(rest) {
                 at = self.line_end(at);
             } else {
-                let label = if self.style.is_function && !self.in_header { label_length(rest) } else { 0 };
+                let label = if self.style.is_function && !self.in_header { self.label_length(at) } else { 0 };
                 if std::mem::take(&mut needs_entry) && label == 0 {
                     self.implicit_entry();
                 }
@@ -149,7 +116,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             self.line += 1;
         }
         // A local that is never defined by name is an unnamed value, whose number is its meaning.
-        for name in self.undefined.iter().flatten() {
+        for name in self.locals.undefined() {
             self.sink.hidden(b"%");
             self.sink.hidden(name);
         }
@@ -164,26 +131,25 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         }
     }
 
-    #[inline]
-    fn next_mark(&self, at: usize) -> usize {
-        let mut word = at / 64;
-        let mut bits = self.marks.get(word).map_or(0, |bits| bits & u64::MAX << (at % 64));
-        while bits == 0 {
-            word += 1;
-            let Some(&next) = self.marks.get(word) else { return self.text.len() };
-            bits = next;
+    #[inline(always)]
+    fn name_end(&self, at: usize) -> usize {
+        if self.text.get(at) == Some(&b'"') {
+            at + name_length(&self.text[at..])
+        } else {
+            self.marks.name_end(at)
         }
-        (word * 64 + bits.trailing_zeros() as usize).min(self.text.len())
+    }
+
+    /// The length of the label that the line at `at` defines, or 0.
+    #[inline(always)]
+    fn label_length(&self, at: usize) -> usize {
+        let end = self.name_end(at);
+        if self.text.get(end) == Some(&b':') { end - at } else { 0 }
     }
 
     /// An entry block without a label takes the number after the unnamed parameters.
     fn implicit_entry(&mut self) {
-        let name = self
-            .percents
-            .iter()
-            .filter(|(name, it)| matches!(it, Percent::Local(_)) && name.iter().all(u8::is_ascii_digit))
-            .count()
-            .to_string();
+        let name = self.locals.count_numbered().to_string();
         let mention = memchr::memmem::find(self.text, format!("%{name}").as_bytes());
         match mention.map(|at| &self.text[at + 1..at + 1 + name.len()]) {
             Some(name) => self.local(name, b"entry", true),
@@ -193,23 +159,14 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         self.sink.end_line(self.line - 1);
     }
 
-    #[inline]
+    #[inline(always)]
     fn local(&mut self, name: &'a [u8], shown: &[u8], is_definition: bool) {
-        let percent = *self.percents.entry(name).or_insert_with(|| {
-            match (!is_definition).then(|| self.names.get(b'%', name)).flatten() {
-                Some(Target::Entity(id)) => Percent::Type(id),
-                _ => {
-                    self.undefined.push(Some(name));
-                    Percent::Local(self.undefined.len() as u32 - 1)
-                }
-            }
-        });
-        match percent {
+        match self.locals.resolve(name, (!is_definition).then_some(self.names)) {
             Percent::Type(id) => self.mention(id, shown),
             Percent::Local(number) => {
                 let is_definition = is_definition || self.in_header;
                 if is_definition && !self.style.has_public_labels {
-                    self.undefined[number as usize] = None;
+                    self.locals.define(number);
                 }
                 self.sink.local(number, shown, is_definition);
             }
@@ -226,7 +183,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
     }
 
     /// Sends text that holds no name. A long global is divided after each element of its arrays.
-    #[inline]
+    #[inline(always)]
     fn plain(&mut self, mut text: &[u8]) {
         if S::SHOWS && !self.style.is_function && self.text.len() > LONG_GLOBAL {
             while let Some(at) = text.iter().position(|&byte| self.ends_element(byte)) {
@@ -263,7 +220,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         // The text from `start` to the next mark has not been sent yet.
         let (mut start, mut at) = (line_start, line_start);
         loop {
-            at = self.next_mark(at);
+            at = self.marks.next_attention(at);
             let pending = &text[start..at];
             let sigil = text.get(at).copied().unwrap_or(b'\n');
             let end = match sigil {
@@ -287,7 +244,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                     end
                 }
                 _ => {
-                    let end = at + 1 + name_length(&text[at + 1..]);
+                    let end = self.name_end(at + 1);
                     let (written, name) = (&text[at..end], &text[at + 1..end]);
                     match (sigil != b'%').then(|| self.names.get(sigil, name)).flatten() {
                         _ if sigil == b'%' => {
@@ -343,11 +300,4 @@ fn is_skipped(line: &[u8]) -> bool {
         Some(b'c' | b't') => line.strip_prefix(b"tail ").unwrap_or(line).starts_with(b"call void @llvm.dbg."),
         _ => false,
     }
-}
-
-/// The length of the label that the line defines, or 0.
-#[inline]
-fn label_length(line: &[u8]) -> usize {
-    let length = name_length(line);
-    if line.get(length) == Some(&b':') { length } else { 0 }
 }

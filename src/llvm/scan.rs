@@ -3,7 +3,7 @@
 //! Three overlapping 64-byte loads give, for each newline, the first and third byte of the line
 //! after it. `d_f` tells `define` from `declare` and from most labels. Hits are only candidates.
 
-use crate::bytes::{LEVEL, positions};
+use crate::bytes::{LEVEL, positions, prefetch_ahead};
 use crate::error::Result;
 use crate::source::Reader;
 use fearless_simd::{dispatch, prelude::*, u8x64};
@@ -14,6 +14,7 @@ use fearless_simd::{dispatch, prelude::*, u8x64};
 fn find<S: Simd, const IN_FUNCTION: bool>(simd: S, bytes: &[u8], lines: &mut usize) -> Option<usize> {
     let (mut at, mut count) = (0, 0);
     while let Some(window) = bytes[at..].first_chunk::<67>() {
+        prefetch_ahead(window);
         let newlines = positions(simd, u8x64::from_slice(simd, &window[..64]), b'\n');
         let first = u8x64::from_slice(simd, &window[1..65]);
         let third = u8x64::from_slice(simd, &window[3..]);

@@ -1,4 +1,5 @@
 //! Instruction counts from cachegrind and callgrind.
 
+pub mod explain;
 pub mod mangled;
 pub mod parse;

@@ -5,7 +5,7 @@ use crate::error::Result;
 use crate::source::{Cursor, Reader, Source};
 
 /// A block that was just compared is still in the first-level cache when the scanner gets it.
-const BLOCK: usize = 8 << 10;
+const BLOCK: usize = 4 << 10;
 
 /// Reads the baseline, and keeps track of how far the candidate repeats it.
 pub struct Mirror<'s> {

@@ -1,0 +1,300 @@
+//! Finds what x86-64 instructions refer to.
+
+use super::code::{Access, Code, Function, Instruction, Operand, TARGET_MARK};
+use super::image::{Fixup, Target};
+use iced_x86::{
+    self as iced, Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySize, MemorySizeOptions,
+    Mnemonic, OpKind, Register,
+};
+use std::cell::RefCell;
+
+/// What a register was last given, going by the order of the code.
+#[derive(Clone, Copy, Default, PartialEq)]
+enum Held {
+    #[default]
+    Nothing,
+    /// The address of the operand at this index.
+    Address(usize),
+    /// An entry of the table that this operand points to.
+    Entry(usize),
+    ThreadPointer,
+    /// The immediate of the instruction at this index, which may be a thread-local's offset.
+    Offset(usize, i64),
+}
+
+fn slot(register: Register) -> usize {
+    if register.is_gpr() { register.full_register().number() } else { 16 }
+}
+
+fn has_memory_operand(instruction: &iced::Instruction) -> bool {
+    instruction.op_kinds().any(|kind| kind == OpKind::Memory)
+}
+
+fn memory_access(instruction: &iced::Instruction) -> Access {
+    let is_direct = instruction.memory_index() == Register::None
+        && matches!(instruction.memory_base(), Register::RIP | Register::None);
+    let float_size = match instruction.memory_size().element_type() {
+        MemorySize::Float32 => 4,
+        MemorySize::Float64 => 8,
+        _ => 0,
+    };
+    match instruction.memory_size().size() {
+        size if size > 0 && is_direct => Access::Memory { size, float_size },
+        _ => Access::Address,
+    }
+}
+
+struct Scan<'f, 'i, 'a> {
+    function: &'f Function<'i, 'a>,
+    code: &'f mut Code<'a>,
+    held: [Held; 17],
+}
+
+impl<'a> Scan<'_, '_, 'a> {
+    /// Records an operand of the last instruction, and masks its field.
+    fn add(
+        &mut self,
+        field: (usize, usize),
+        target: Target<'a>,
+        access: Access,
+        kind: u32,
+        is_immediate: bool,
+    ) {
+        let instruction = self.code.instructions.len() - 1;
+        self.code.instructions[instruction]
+            .masked
+            .iter_mut()
+            .skip(field.0)
+            .take(field.1)
+            .for_each(|byte| *byte = 0);
+        self.code.operands.push(Operand { instruction, target, access, kind, is_immediate });
+    }
+
+    fn branch(&mut self, instruction: &iced::Instruction, fixup: Option<&Fixup<'a>>) {
+        let Function { image, start, .. } = *self.function;
+        let target = fixup.map_or_else(
+            || image.relative(start, instruction.near_branch_target() as i64),
+            |fixup| fixup.target.plus(4),
+        );
+        // Short and near jumps differ only by how far things have moved.
+        let last = self.code.instructions.last_mut().expect("it was just added");
+        last.masked = [0; 16];
+        last.masked[0] = 0xd6;
+        last.masked[1..3].copy_from_slice(&(instruction.mnemonic() as u16).to_le_bytes());
+        self.add((0, 0), target, Access::Branch, 0, false);
+    }
+
+    fn relocated(
+        &mut self,
+        instruction: &iced::Instruction,
+        fields: iced::ConstantOffsets,
+        fixup: &Fixup<'a>,
+    ) {
+        let at = fixup.offset.saturating_sub(self.function.start.offset as usize + instruction.ip() as usize);
+        let is_displacement = fields.has_displacement() && fields.displacement_offset() == at;
+        let to_end = if is_displacement && instruction.is_ip_rel_memory_operand() {
+            (instruction.len() - at) as i64
+        } else {
+            0
+        };
+        // Only a plain relocation leads to the bytes that the instruction reads.
+        let is_plain = matches!(fixup.target, Target::At(at) if self.function.image.sections[at.section].role == super::image::Role::Constants);
+        let access = if is_displacement && is_plain { memory_access(instruction) } else { Access::Address };
+        self.add((at, fixup.size), fixup.target.plus(to_end), access, fixup.kind, !is_displacement);
+    }
+
+    fn displacement(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
+        let Function { image, start, .. } = *self.function;
+        let (value, base) = (instruction.memory_displacement64(), instruction.memory_base());
+        let in_thread =
+            instruction.segment_prefix() == Register::FS || self.held[slot(base)] == Held::ThreadPointer;
+        let target = match base {
+            Register::RIP => Some(image.relative(start, value as i64)),
+            _ if fields.displacement_size() < 4 => None,
+            _ if in_thread => image.thread_local(value as i64).map(Target::At),
+            _ => image.guess_pointer(value, base == Register::None).map(Target::At),
+        };
+        if let Some(target) = target {
+            self.add(
+                (fields.displacement_offset(), fields.displacement_size()),
+                target,
+                memory_access(instruction),
+                0,
+                false,
+            );
+        }
+    }
+
+    fn immediate(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
+        let image = self.function.image;
+        let Ok(value) = instruction.try_immediate(instruction.op_count().saturating_sub(1)) else { return };
+        let target = match instruction.mnemonic() {
+            Mnemonic::Add if self.held[slot(instruction.op0_register())] == Held::ThreadPointer => {
+                image.thread_local(value as i64)
+            }
+            Mnemonic::Mov | Mnemonic::Push | Mnemonic::Cmp | Mnemonic::Add | Mnemonic::Sub => {
+                image.guess_pointer(value, false)
+            }
+            _ => None,
+        };
+        if let Some(target) = target {
+            self.add(
+                (fields.immediate_offset(), fields.immediate_size()),
+                Target::At(target),
+                Access::Address,
+                0,
+                true,
+            );
+        }
+    }
+
+    /// Follows registers far enough to recognise offset tables and thread-local accesses.
+    fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
+        let (base, destination) =
+            (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
+        let in_thread = instruction.segment_prefix() == Register::FS;
+        if let (true, Held::Offset(index, offset)) = (in_thread, base)
+            && let Some(variable) = self.function.image.thread_local(offset)
+        {
+            self.code.instructions[index].masked[3..7].fill(0);
+            let operand = Operand {
+                instruction: index,
+                target: Target::At(variable),
+                access: Access::Address,
+                kind: 0,
+                is_immediate: true,
+            };
+            self.code
+                .operands
+                .insert(self.code.operands.partition_point(|it| it.instruction < index), operand);
+            self.held = Default::default();
+        }
+        if instruction.op0_kind() != OpKind::Register || destination == 16 {
+            return;
+        }
+        self.held[destination] = match (instruction.mnemonic(), base) {
+            (Mnemonic::Lea, _) if has_operand => Held::Address(self.code.operands.len() - 1),
+            (Mnemonic::Movsxd, Held::Address(table)) if instruction.memory_index_scale() == 4 => {
+                Held::Entry(table)
+            }
+            (Mnemonic::Mov, _)
+                if in_thread
+                    && instruction.memory_displacement64() == 0
+                    && instruction.memory_base() == Register::None =>
+            {
+                Held::ThreadPointer
+            }
+            (Mnemonic::Mov, _) if instruction.op1_kind() == OpKind::Immediate32to64 && !has_operand => {
+                Held::Offset(self.code.instructions.len() - 1, instruction.immediate32to64())
+            }
+            (Mnemonic::Add, _) => {
+                if let [Held::Entry(a), Held::Address(b)] | [Held::Address(a), Held::Entry(b)] =
+                    [self.held[destination], self.held[slot(instruction.op1_register())]]
+                    && a == b
+                {
+                    self.code.operands[a].access = Access::OffsetTable;
+                }
+                Held::Nothing
+            }
+            (Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push | Mnemonic::Jmp | Mnemonic::Call, _) => return,
+            _ => Held::Nothing,
+        };
+    }
+
+    /// An address whose first word leads back into the function is that of a jump table. Mach-O
+    /// keeps it right after the code.
+    fn notice_jump_table(&mut self) {
+        let Some(operand @ &mut Operand { target: Target::At(table), .. }) = self.code.operands.last_mut()
+        else {
+            return;
+        };
+        let (function, image) = (self.function, self.function.image);
+        let section = &image.sections[table.section];
+        let entry = section
+            .number(table.offset as usize, 4)
+            .filter(|&entry| entry != 0 && section.role != super::image::Role::Variables);
+        if entry.is_some_and(|entry| function.offset_of(image.relative(table, entry)).is_some()) {
+            match function.offset_of(operand.target) {
+                Some(offset) if entry < Some(0) => self.code.end = self.code.end.min(offset),
+                None if image.is_linked && section.role == super::image::Role::Constants => {
+                    operand.access = Access::OffsetTable
+                }
+                _ => {}
+            }
+        }
+    }
+}
+
+pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
+    let mut decoder = Decoder::new(64, function.bytes, DecoderOptions::NONE);
+    let mut scan = Scan { function, code, held: Default::default() };
+    let (mut fixups, mut instruction) = (function.fixups(), iced::Instruction::default());
+    while decoder.position() < scan.code.end {
+        let offset = decoder.position();
+        decoder.decode_out(&mut instruction);
+        let bytes = &function.bytes[offset..decoder.position()];
+        let mut masked = [0; 16];
+        masked[..bytes.len()].copy_from_slice(bytes);
+        let is_padding = matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3)
+            || bytes.iter().all(|&byte| byte == 0);
+        scan.code.instructions.push(Instruction { offset, length: bytes.len() as u8, is_padding, masked });
+
+        let end = function.start.offset as usize + decoder.position();
+        let own;
+        (own, fixups) = fixups.split_at(fixups.iter().take_while(|fixup| fixup.offset < end).count());
+        let before = scan.code.operands.len();
+        if instruction.op0_kind() == OpKind::NearBranch64 {
+            scan.branch(&instruction, own.first());
+        } else if !own.is_empty() {
+            own.iter().for_each(|fixup| {
+                scan.relocated(&instruction, decoder.get_constant_offsets(&instruction), fixup)
+            });
+        } else if bytes.len() >= 5 && !is_padding {
+            let fields = decoder.get_constant_offsets(&instruction);
+            if fields.has_displacement() && has_memory_operand(&instruction) {
+                scan.displacement(&instruction, fields);
+            }
+            if fields.immediate_size() >= 4 {
+                scan.immediate(&instruction, fields);
+            }
+        }
+        let has_operand = scan.code.operands.len() > before;
+        if has_operand && instruction.mnemonic() == Mnemonic::Lea {
+            scan.notice_jump_table();
+        }
+        scan.track(&instruction, has_operand);
+    }
+    code.end = decoder.position();
+}
+
+pub fn show(bytes: &[u8], operands: &[Operand]) -> String {
+    thread_local! {
+        static FORMATTER: RefCell<IntelFormatter> = RefCell::new({
+            let mut formatter = IntelFormatter::new();
+            let options = formatter.options_mut();
+            options.set_space_after_operand_separator(true);
+            options.set_hex_prefix("0x");
+            options.set_hex_suffix("");
+            options.set_uppercase_hex(false);
+            options.set_show_branch_size(false);
+            options.set_branch_leading_zeros(false);
+            options.set_memory_size_options(MemorySizeOptions::Minimal);
+            formatter
+        });
+    }
+    // Each target is formatted as this number, which is then replaced.
+    const STAND_IN: u32 = 0x7e57_c0de;
+    let mut instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
+    for operand in operands {
+        match operand.access {
+            Access::Branch => instruction.set_near_branch64(STAND_IN.into()),
+            _ if operand.is_immediate => drop(
+                instruction.try_set_immediate_u64(instruction.op_count().saturating_sub(1), STAND_IN.into()),
+            ),
+            _ => instruction.set_memory_displacement64(STAND_IN.into()),
+        }
+    }
+    let mut text = String::new();
+    FORMATTER.with_borrow_mut(|formatter| formatter.format(&instruction, &mut text));
+    text.replace("0x7e57c0de", TARGET_MARK.encode_utf8(&mut [0; 4]))
+}

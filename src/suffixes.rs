@@ -1,0 +1,44 @@
+//! The parts of a symbol's name that a compiler adds, and that differ from build to build.
+
+use std::borrow::Cow;
+
+/// Each is followed by a number or a hash.
+const TAGS: [&[u8]; 4] = [b"llvm", b"lto_priv", b"scrunit", b"__uniq"];
+
+/// Drops `.llvm.N`, `.lto_priv.N`, `.scrunit.X` and plain counters such as the `.0` of
+/// `f.constprop.0`. What says which part or clone of a function this is, like `.cold`, stays.
+pub fn without_suffixes(name: &[u8]) -> Cow<'_, [u8]> {
+    if memchr::memchr(b'.', name.get(1..).unwrap_or_default()).is_none() {
+        return Cow::Borrowed(name);
+    }
+    // Valgrind writes a C++ function's suffixes as ` [clone .llvm.1]`.
+    let name = String::from_utf8_lossy(name).replace(" [clone .", ".");
+    let mut parts = name.split('.');
+    let mut kept = vec![parts.next().unwrap_or_default()];
+    while let Some(part) = parts.next().map(|part| part.trim_end_matches(']')) {
+        if TAGS.contains(&part.as_bytes()) && kept != [""] {
+            parts.next();
+        } else if part.is_empty() || !part.bytes().all(|byte| byte.is_ascii_digit()) {
+            kept.push(part);
+        }
+    }
+    Cow::Owned(kept.join(".").into_bytes())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn keeps_what_names_a_part() {
+        for (name, key) in [
+            ("f.llvm.12", "f"),
+            ("f.lto_priv.0.cold", "f.cold"),
+            ("f.scrunit.ab12", "f"),
+            ("f.isra.3", "f.isra"),
+            ("g(int) [clone .llvm.7]", "g(int)"),
+        ] {
+            assert_eq!(without_suffixes(name.as_bytes()), key.as_bytes());
+        }
+    }
+}
