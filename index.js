@@ -33,4 +33,14 @@ exports.DYNAMIC_WORKLOADS = policy.DYNAMIC_WORKLOADS;
 exports.dynamicTierSymbols = policy.dynamicTierSymbols;
 exports.programVerdict = policy.programVerdict;
 
-exports.explain = require("./js/explain.js").explain;
+// These load on first use, so that the gate does not pay for them.
+/** @type {typeof import("./js/explain.js").explain} */
+exports.explain = (baseline, candidate, options) => require("./js/explain.js").explain(baseline, candidate, options);
+/** @type {typeof import("./js/directories.js").compareDirectories} */
+exports.compareDirectories = (baseline, candidate, options) => require("./js/directories.js").compareDirectories(baseline, candidate, options);
+/** @type {typeof import("./js/dumps.js").compareDumps} */
+exports.compareDumps = (baseline, candidate, options) => require("./js/dumps.js").compareDumps(baseline, candidate, options);
+/** @type {typeof import("./js/dumps.js").openDump} */
+exports.openDump = (source, options) => require("./js/dumps.js").openDump(source, options);
+/** @type {typeof import("./js/trace.js").openTrace} */
+exports.openTrace = (source, options) => require("./js/trace.js").openTrace(source, options);

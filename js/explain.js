@@ -17,4 +17,4 @@ async function explain(baseline, candidate, options = {}) {
   return JSON.parse(await inBackground(options.signal, (cancellation) => native.explain(baseline, candidate, kind, cancellation)));
 }
 
-module.exports = { KINDS, explain };
+module.exports = { explain };

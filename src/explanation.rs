@@ -1,16 +1,17 @@
 //! `explain`: hands a pair of inputs to its format's reader, and that to the shared classification.
 
 use crate::artifact::Pair;
+use crate::bytes::contains;
 use crate::error::Result;
 use crate::explain::classify;
 use crate::explain::model::{Id, Module};
-use crate::explain::report::{Explanation, Unit};
+use crate::explain::report::{Explanation, Status, Unit};
 use crate::ir::module::Ir;
 use crate::kind::{self, Kind};
 use crate::llvm::module::Llvm;
-use crate::source::Source;
+use crate::source::{Source, first_difference};
 use crate::units::compare::Fate;
-use crate::{binary, ir, llvm, parallel, profile};
+use crate::{binary, dump, ir, llvm, parallel, profile};
 
 pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation> {
     let kind = Kind::resolve(sources, asked)?.ok_or_else(|| kind::unknown(sources[0]))?;
@@ -31,9 +32,27 @@ pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation
             binary::explain::explain([&ours, &theirs], &mut explanation)?;
         }
         Kind::Profile => profile::explain::explain(sources, &mut explanation)?,
-        Kind::Dump => todo!(),
+        Kind::Dump => dump::compare::explain(sources, &mut explanation)?,
     }
     Ok(explanation)
+}
+
+/// For a report over many files: `None` for equal bytes of any kind, and otherwise the explanation
+/// without the sizes that stayed the same and, unless it is wanted, without noise.
+pub fn explain_briefly(sources: [&Source; 2], keeps_noise: bool) -> Result<Option<Explanation>> {
+    if sources[0].len() == sources[1].len() && first_difference(sources)?.is_none() {
+        return Ok(None);
+    }
+    let kind = Kind::resolve(sources, None)?;
+    // A tree of files also holds JSON that is not IR.
+    let head = sources[0].head(1 << 16)?;
+    if kind == Some(Kind::Ir) && !contains(&head, b"\"irVersion\"") && !contains(&head, b"\"functions\"") {
+        return Err(kind::unknown(sources[0]));
+    }
+    let mut explanation = explain(sources, kind)?;
+    explanation.units.retain(|unit| keeps_noise || unit.status != Status::Noise);
+    explanation.sizes.iter_mut().for_each(|sizes| sizes.retain(|row| row.baseline != row.candidate));
+    Ok(Some(explanation))
 }
 
 /// Functions are the first entities of a module, so their ids index `fates`.

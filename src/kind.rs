@@ -34,9 +34,16 @@ impl Kind {
         let head = source.head(SNIFFED_BYTES)?;
         reject_bitcode(source, &head)?;
         if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-            return Err(source.malformed("this is UTF-16 text; save it as UTF-8"));
+            return Err(Error::new(
+                "ERR_UNKNOWN_KIND",
+                &source.name,
+                "this is UTF-16 text; save it as UTF-8",
+            ));
         } else if is_binary(&head) {
             return Ok(Some(Kind::Binary));
+        }
+        if crate::dump::Format::of(&head).is_some() {
+            return Ok(Some(Kind::Dump));
         }
         let text = without_bom(&head).trim_ascii_start();
         let has_line = |starts: &[&str]| {

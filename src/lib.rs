@@ -6,6 +6,7 @@ pub mod artifact;
 pub mod binary;
 pub mod bytes;
 pub mod demangle;
+pub mod dump;
 pub mod error;
 pub mod explain;
 pub mod explanation;

@@ -233,7 +233,12 @@ pub struct Cursor<'s> {
     held: Range<usize>,
 }
 
-impl Cursor<'_> {
+impl<'s> Cursor<'s> {
+    /// The source, for use while the cursor's bytes are borrowed.
+    pub fn source_of(&self) -> &'s Source<'s> {
+        self.source
+    }
+
     fn refill(&mut self, at: usize, least: usize) -> Result<()> {
         // Reads that follow one another grow to a whole window; a jump reads little.
         let follows = at + WINDOW >= self.held.start && at <= self.held.end + WINDOW / 8;

@@ -33,6 +33,21 @@ impl Hasher {
         self.buffer.extend_from_slice(bytes);
     }
 
+    #[inline]
+    pub fn write_line(&mut self, line: &[u8]) {
+        self.write(line);
+        self.write(b"\n");
+        self.drain();
+    }
+
+    /// Hashes a large piece where it lies.
+    pub fn write_large(&mut self, bytes: &[u8]) {
+        let state = self.overflow.get_or_insert_default();
+        state.update(&self.buffer);
+        state.update(bytes);
+        self.buffer.clear();
+    }
+
     /// Call now and then, to keep the buffer in the cache.
     #[inline]
     pub fn drain(&mut self) {
@@ -98,8 +113,7 @@ impl Sink for Digest {
 
     #[inline]
     fn end_line(&mut self, _position: u64) {
-        self.hasher.write(b"\n");
-        self.hasher.drain();
+        self.hasher.write_line(b"");
     }
 
     fn uncertain(&mut self, bytes: &[u8], reason: &'static str) {
@@ -112,6 +126,13 @@ impl Sink for Digest {
     fn doubt(&mut self, reason: impl FnOnce() -> String) {
         self.doubt.get_or_insert_with(reason);
     }
+}
+
+/// The hash of one entity's normalized text.
+pub fn text_hash(module: &impl Module, id: Id) -> Result<Hash> {
+    let mut digest = Digest::default();
+    module.normalize(&mut module.scratch(), id, &mut digest)?;
+    Ok(digest.hasher.finish())
 }
 
 /// One side. An entity has no body until it has been normalized.

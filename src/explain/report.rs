@@ -18,6 +18,8 @@ pub struct Explanation {
     pub total: Option<Sides<f64>>,
     pub bytes: Sides<usize>,
     pub notes: Vec<String>,
+    /// How many units are noise, including any that were dropped.
+    pub noise: usize,
 }
 
 #[derive(Debug, Serialize)]
@@ -162,6 +164,7 @@ impl Explanation {
             total: None,
             bytes: bytes.into(),
             notes: Vec::new(),
+            noise: 0,
         }
     }
 
@@ -173,6 +176,7 @@ impl Explanation {
         if self.kind != Kind::Profile {
             units.sort_by_key(|unit| (unit.status, unit.unit_type));
         }
+        self.noise = units.iter().filter(|unit| unit.status == Status::Noise).count();
         (self.identical, self.units) = (false, units);
     }
 }

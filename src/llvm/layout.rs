@@ -2,7 +2,7 @@
 
 use super::scan::next_candidate;
 use crate::bytes::{run_length, without_cr};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::json::scan::string_length;
 use crate::source::{Cursor, Reader, Source};
 use crate::text::Text;
@@ -23,7 +23,11 @@ impl Layout {
 pub fn reject_bitcode(source: &Source, head: &[u8]) -> Result<()> {
     // The second magic number is that of the wrapper that Apple's toolchain adds.
     if head.starts_with(b"BC\xc0\xde") || head.starts_with(b"\xde\xc0\x17\x0b") {
-        return Err(source.malformed("this is LLVM bitcode; turn it into text with llvm-dis"));
+        return Err(Error::new(
+            "ERR_UNKNOWN_KIND",
+            &source.name,
+            "this is LLVM bitcode; turn it into text with llvm-dis",
+        ));
     }
     Ok(())
 }

@@ -8,3 +8,5 @@ pub mod module;
 pub mod module_lines;
 mod normalize;
 mod scan;
+
+pub use normalize::name_length;

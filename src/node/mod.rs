@@ -4,6 +4,7 @@
 //! as one string with offsets (see [`packed`]). Arguments were checked in JavaScript.
 
 mod background;
+mod dumps;
 mod explain;
 mod gate;
 mod packed;

@@ -124,7 +124,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         let first = || atoms.symbol_at(Location { offset: 0, ..location }).filter(|_| location.offset < 0);
         match ending.filter(|_| access != Access::Branch).or_else(first) {
             Some(index) => self.atom(index, location),
-            None if location.offset == 0 && section.role == Role::Other => {
+            None if location.offset == 0 && (section.role == Role::Other || section.size == 0) => {
                 self.sink.text(section.name.as_bytes())
             }
             None => {

@@ -6,7 +6,10 @@ use crate::binary::{layout, symbols};
 use crate::bytes::{contains, lossy};
 use crate::error::Result;
 use crate::source::Source;
-use object::{Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, SectionFlags, SectionKind, elf};
+use object::{
+    Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, SectionFlags,
+    SectionKind, elf,
+};
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -112,6 +115,8 @@ pub struct Image<'a> {
     /// `None` when the code cannot be decoded.
     pub machine: Option<Machine>,
     architecture: Architecture,
+    /// What the headers say besides where things are: the target, the libraries and the permissions.
+    pub outline: String,
     pub is_linked: bool,
     pub is_stripped: bool,
     /// Loaded at a fixed address, so a pointer looks like any other number.
@@ -155,6 +160,26 @@ fn role<'a>(section: &impl ObjectSection<'a>, name: &str) -> Role {
         _ if is_pointers || section.segment_name() == Ok(Some("__TEXT")) => Role::Constants,
         _ => Role::Variables,
     }
+}
+
+fn outline(file: &object::File) -> String {
+    let segments: Vec<_> = file.segments().map(|segment| segment.flags()).collect();
+    let libraries: Vec<_> = file
+        .import_libraries()
+        .into_iter()
+        .flatten()
+        .map_while(|library| Some(lossy(library.ok()?.name())))
+        .collect();
+    let entry = file
+        .symbols()
+        .find(|symbol| symbol.address() == file.entry() && symbol.is_definition())
+        .and_then(|symbol| symbol.name().ok());
+    format!(
+        "{:?} {:?} {:?} {segments:?} {libraries:?} {entry:?}",
+        file.architecture(),
+        file.kind(),
+        file.flags()
+    )
 }
 
 impl<'a> Image<'a> {
@@ -232,6 +257,7 @@ impl<'a> Image<'a> {
         let mut image = Self {
             machine,
             architecture: file.architecture(),
+            outline: outline(file),
             is_linked: file.kind() != ObjectKind::Relocatable,
             is_stripped: symbols::is_stripped(file, &defined),
             is_fixed,
@@ -280,7 +306,13 @@ impl<'a> Image<'a> {
     }
 
     pub fn target(&self, address: u64) -> Target<'a> {
-        self.locate(address).map_or(Target::Unknown(address), Target::At)
+        let in_empty =
+            || self.sections.iter().position(|it| it.is_mapped && it.size == 0 && it.address == address);
+        let location = self.locate(address).filter(|it| it.offset < self.sections[it.section].size as i64);
+        let location = location
+            .or_else(|| Some(Location { section: in_empty()?, offset: 0 }))
+            .or_else(|| self.locate(address));
+        location.map_or(Target::Unknown(address), Target::At)
     }
 
     pub fn address(&self, location: Location) -> u64 {

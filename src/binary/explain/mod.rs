@@ -44,8 +44,7 @@ pub fn explain(sources: [&Source; 2], explanation: &mut Explanation) -> Result<(
         unit.size = (ids != [None; 2]).then(|| sizes.into());
         units.push(unit);
     }
-    let has_explained_something = !units.is_empty();
-    units.extend(remainder::units(&modules, has_explained_something));
+    units.extend(remainder::units(&modules, &units));
     explanation.notes.extend(images.iter().flatten().find_map(image::Image::why_undecoded));
     explanation.differs(units, "only the placement of equal contents differs");
     Ok(())

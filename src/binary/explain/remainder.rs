@@ -92,8 +92,22 @@ fn remainders(binary: &Binary) -> IndexMap<String, (usize, Hash, Vec<u8>), Rando
     found.into_iter().map(|(name, mut it)| (name, (it.size, it.all.finish(), it.unexplained))).collect()
 }
 
-/// `has_cause` says that some symbol differs, which accounts for a difference in derived sections.
-pub fn units(modules: &[Binary; 2], has_cause: bool) -> Vec<Unit> {
+/// `symbols` are the units found so far, which may account for a difference in a derived section.
+pub fn units(modules: &[Binary; 2], symbols: &[Unit]) -> Vec<Unit> {
+    let (has_cause, has_real_cause) =
+        (!symbols.is_empty(), symbols.iter().any(|unit| unit.status < Status::Unresolved));
+    let outlines = modules
+        .each_ref()
+        .map(|binary| binary.parts.iter().map(|part| &part.image.outline).collect::<Vec<_>>());
+    // These hold the addresses and sizes of symbols, but other facts too.
+    let follows_layout = |name: &str, same_size: bool| match name {
+        "[headers]" => outlines[0] == outlines[1],
+        ".dynamic" | ".dynsym" => same_size,
+        ".eh_frame" | "__eh_frame" | "__unwind_info" | "__compact_unwind" | ".pdata" => {
+            same_size || has_real_cause
+        }
+        _ => false,
+    };
     let sides = crate::parallel::both(modules[0].source.len(), |side| remainders(&modules[side]));
     let undecoded =
         modules.iter().flat_map(|binary| &binary.parts).find_map(|part| part.image.why_undecoded());
@@ -109,6 +123,9 @@ pub fn units(modules: &[Binary; 2], has_cause: bool) -> Vec<Unit> {
         Some(match &undecoded {
             _ if ours.1 == theirs.1 => return None,
             _ if is_derived(name) && (is_incidental || has_cause && undecoded.is_none()) => {
+                unit(Status::Noise).because("it follows from the symbols and their addresses")
+            }
+            None if has_cause && follows_layout(name, ours.0 == theirs.0) => {
                 unit(Status::Noise).because("it follows from the symbols and their addresses")
             }
             _ if !is_derived(name) && ours.2 == theirs.2 => unit(Status::Noise)

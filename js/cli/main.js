@@ -1,0 +1,71 @@
+#!/usr/bin/env node
+"use strict";
+/* The command. It presents what the library computes. */
+
+const fs = require("node:fs");
+const path = require("node:path");
+const { HELP, UsageError, parse } = require("./options.js");
+const { plain, progressBar, styles } = require("./terminal.js");
+
+/** @typedef {import("./options.js").Options} Options */
+
+/** @param {string} text */
+const print = (text) => new Promise((resolve) => process.stdout.write(`${text}\n`, resolve));
+
+/** @param {string} file */
+function isDirectory(file) {
+  const stats = fs.statSync(file, { throwIfNoEntry: false });
+  if (!stats) throw new Error(`${file}: no such file or directory`);
+  return stats.isDirectory();
+}
+
+/**
+ * What to call a program whose files lie directly in the two directories: usually the gate's
+ * `baseline/<name>`, or `<name>/baseline`.
+ * @param {string[]} paths
+ */
+function rootName(paths) {
+  const [ours, theirs] = paths.map((file) => path.resolve(file).split(path.sep).reverse());
+  return ours.find((part, index) => part && part === theirs[index]) ?? theirs[0];
+}
+
+/** @param {Options} options */
+async function compare(options) {
+  const { compareDirectories, compareTwoFiles } = require("../directories.js");
+  const [baseline, candidate] = options.paths;
+  const areDirectories = options.paths.map(isDirectory);
+  if (areDirectories[0] !== areDirectories[1]) throw new UsageError(`${options.paths[Number(areDirectories[1])]} is a directory, but the other is a file`);
+  const progress = progressBar();
+  const library = { noise: options.show.has("noise"), onProgress: progress.update };
+  const report = await (areDirectories[0] ? compareDirectories : compareTwoFiles)(baseline, candidate, library).finally(progress.clear);
+  if (report.programs.length === 0) throw new Error(`${baseline} and ${candidate} hold no files`);
+
+  const findings = require("./findings.js");
+  const view = () => findings.present(report, options, areDirectories[0] ? rootName(options.paths) : path.basename(candidate));
+  if (options.html) fs.writeFileSync(options.html, require("./html.js").page(view(), options.paths));
+  if (report.outcome === "error") {
+    const errors = report.programs.flatMap((program) => program.files.flatMap((file) => file.error ?? []));
+    console.error(`zero-cost-compare: ${plain(errors[0])}${errors.length > 1 ? ` (and ${errors.length - 1} more)` : ""}`);
+  }
+  const isAcceptable = report.identical || (options.ignoreNoise && ["noise", "renamed"].includes(report.outcome));
+  process.exitCode = report.outcome === "error" ? 2 : Number(!isAcceptable);
+  await print(options.json ? JSON.stringify(findings.filtered(report, options)) : require("./text.js").render(view(), options, styles()));
+}
+
+async function main() {
+  const options = parse(process.argv.slice(2));
+  if (options.help) await print(HELP);
+  else if (options.version) await print(require("../../package.json").version);
+  else if (options.paths.length === 1) await print(await require("./dump.js").describe(options, styles()));
+  else await compare(options);
+}
+
+/** @param {Error} error */
+function fail(error) {
+  console.error(`zero-cost-compare: ${plain(error.message)}${error instanceof UsageError ? " (see --help)" : ""}`);
+  process.exitCode = 2;
+}
+
+// The reader has seen enough, as `head` has. The exit code is already set.
+process.stdout.on("error", (/** @type {NodeJS.ErrnoException} */ error) => error.code === "EPIPE" || fail(error));
+main().catch(fail);
