@@ -37,9 +37,11 @@ exports.programVerdict = policy.programVerdict;
 /** @type {typeof import("./js/explain.js").explain} */
 exports.explain = (baseline, candidate, options) => require("./js/explain.js").explain(baseline, candidate, options);
 /** @type {typeof import("./js/directories.js").compareDirectories} */
-exports.compareDirectories = (baseline, candidate, options) => require("./js/directories.js").compareDirectories(baseline, candidate, options);
+exports.compareDirectories = (baseline, candidate, options) =>
+  require("./js/directories.js").compareDirectories(baseline, candidate, options);
 /** @type {typeof import("./js/dumps.js").compareDumps} */
-exports.compareDumps = (baseline, candidate, options) => require("./js/dumps.js").compareDumps(baseline, candidate, options);
+exports.compareDumps = (baseline, candidate, options) =>
+  require("./js/dumps.js").compareDumps(baseline, candidate, options);
 /** @type {typeof import("./js/dumps.js").openDump} */
 exports.openDump = (source, options) => require("./js/dumps.js").openDump(source, options);
 /** @type {typeof import("./js/trace.js").openTrace} */

@@ -1,7 +1,9 @@
 import { defineConfig } from "vitest/config";
 
 /* `npm test` runs the first project, which needs nothing but Node and Rust. `.ci/run` runs the rest. */
-const project = (name, include, testTimeout) => ({ test: { name, include: [include], testTimeout, hookTimeout: testTimeout } });
+const project = (name, include, testTimeout) => ({
+  test: { name, include: [include], testTimeout, hookTimeout: testTimeout, chaiConfig: { truncateThreshold: 200 } },
+});
 
 export default defineConfig({
   test: {

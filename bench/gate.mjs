@@ -11,7 +11,9 @@ import { medians, milliseconds, printHead, printRow, size } from "./measure.mjs"
 
 /** @typedef {typeof addon} Api */
 
-const [scriptPath, ...pairs] = process.argv.slice(2).map((argument) => path.resolve(process.env.INIT_CWD ?? "", argument));
+const [scriptPath, ...pairs] = process.argv
+  .slice(2)
+  .map((argument) => path.resolve(process.env.INIT_CWD ?? "", argument));
 if (!scriptPath) {
   console.error("usage: npm run bench -- <script> [<directory with baseline/ and candidate/>...]");
   process.exit(2);
@@ -40,9 +42,20 @@ const both = (work) => [() => work(script), () => work(addon)];
  */
 async function textArtifacts(kind, input, paths) {
   const [a, b, copy] = [...paths, paths[0]].map((file) => fs.readFileSync(file));
-  await report(`compareArtifact("${kind}")`, input, [...both((api) => api.compareArtifact(kind, a, b)), () => a.equals(copy)]);
-  await report(`compareArtifact("${kind}"), identical`, input, both((api) => api.compareArtifact(kind, a, copy)));
-  await report(`${kind}Units`, input, both((api) => api[`${kind}Units`](a)));
+  await report(`compareArtifact("${kind}")`, input, [
+    ...both((api) => api.compareArtifact(kind, a, b)),
+    () => a.equals(copy),
+  ]);
+  await report(
+    `compareArtifact("${kind}"), identical`,
+    input,
+    both((api) => api.compareArtifact(kind, a, copy)),
+  );
+  await report(
+    `${kind}Units`,
+    input,
+    both((api) => api[`${kind}Units`](a)),
+  );
   const read = () => script.compareArtifact(kind, fs.readFileSync(paths[0]), fs.readFileSync(paths[1]));
   await report(`compareFiles, ${kind}`, input, [read, () => addon.compareFiles(paths[0], paths[1])]);
 }
@@ -54,10 +67,22 @@ async function textArtifacts(kind, input, paths) {
 async function executables(input, paths) {
   const [a, b, copy] = [...paths, paths[0]].map((file) => fs.readFileSync(file));
   const [nmA, nmB] = paths.map(nmText);
-  await report("compareExecutables", input, [...both((api) => api.compareExecutables(a, b, nmA, nmB)), () => a.equals(copy)]);
-  await report("definedFunctionNames", input, both((api) => api.definedFunctionNames(nmA)));
-  await report("parseNm", input, both((api) => api.parseNm(nmA)));
-  const read = () => script.compareExecutables(fs.readFileSync(paths[0]), fs.readFileSync(paths[1]), runNm(paths[0]), runNm(paths[1]));
+  await report("compareExecutables", input, [
+    ...both((api) => api.compareExecutables(a, b, nmA, nmB)),
+    () => a.equals(copy),
+  ]);
+  await report(
+    "definedFunctionNames",
+    input,
+    both((api) => api.definedFunctionNames(nmA)),
+  );
+  await report(
+    "parseNm",
+    input,
+    both((api) => api.parseNm(nmA)),
+  );
+  const read = () =>
+    script.compareExecutables(fs.readFileSync(paths[0]), fs.readFileSync(paths[1]), runNm(paths[0]), runNm(paths[1]));
   await report("compareFiles, binary", input, [read, () => addon.compareFiles(paths[0], paths[1])]);
 }
 
@@ -68,7 +93,11 @@ async function executables(input, paths) {
 async function profile(input, file) {
   const text = fs.readFileSync(file, "utf8");
   const keep = new Set(Array.from(text.matchAll(/^fn=(.*)$/gm), (match) => match[1]));
-  await report("cachegrindCounts", input, both((api) => api.cachegrindCounts(text, keep)));
+  await report(
+    "cachegrindCounts",
+    input,
+    both((api) => api.cachegrindCounts(text, keep)),
+  );
 }
 
 printHead(["Call", "Input", "Script", "Addon", "Times faster", "Buffer.equals"]);
@@ -79,5 +108,11 @@ for (const pair of pairs.length > 0 ? pairs : [path.join(import.meta.dirname, ".
     else if (kind === "binary") await executables(input, paths);
     else if (name.includes("cachegrind")) await profile(input, paths[0]);
   }
-const rows = Array.from({ length: 50 }, (_, row) => ({ ratios: [0, 1, 2, 3, 4].map((n) => 1 + Math.sin(row * 5 + n) / 10) }));
-await report("timeRatio", "50 rows of 5", both((api) => api.timeRatio(rows)));
+const rows = Array.from({ length: 50 }, (_, row) => ({
+  ratios: [0, 1, 2, 3, 4].map((n) => 1 + Math.sin(row * 5 + n) / 10),
+}));
+await report(
+  "timeRatio",
+  "50 rows of 5",
+  both((api) => api.timeRatio(rows)),
+);

@@ -5,5 +5,9 @@ const { spawnSync } = require("node:child_process");
 const path = require("node:path");
 
 const paths = ["baseline", "candidate"].map((side) => path.join(__dirname, "shop", side));
-const { status } = spawnSync(process.execPath, [path.join(__dirname, "../js/cli/main.js"), ...paths, ...process.argv.slice(2)], { stdio: "inherit" });
+const { status } = spawnSync(
+  process.execPath,
+  [path.join(__dirname, "../js/cli/main.js"), ...paths, ...process.argv.slice(2)],
+  { stdio: "inherit" },
+);
 process.exitCode = status === 0 || status === 1 ? 0 : 2;

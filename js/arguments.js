@@ -43,7 +43,8 @@ const isIterable = (value) => isObject(value) && Symbol.iterator in /** @type {o
  * @param {string[]} methods
  * @returns {(value: unknown) => boolean}
  */
-const hasMethods = (methods) => (value) => isObject(value) && methods.every((method) => typeof Object(value)[method] === "function");
+const hasMethods = (methods) => (value) =>
+  isObject(value) && methods.every((method) => typeof Object(value)[method] === "function");
 
 /**
  * @param {string} name

@@ -41,7 +41,8 @@ function irUnits(bytes) {
   const [functions, pieces] = native.irUnits(bytes);
   const strings = unpack(pieces);
   const module = [];
-  for (let index = 0; index < strings.length; index += 2) module.push({ label: strings[index], text: strings[index + 1] });
+  for (let index = 0; index < strings.length; index += 2)
+    module.push({ label: strings[index], text: strings[index + 1] });
   return unitSet(functions, module);
 }
 
@@ -105,21 +106,36 @@ function compareArtifact(kind, baseline, candidate) {
 function compareExecutables(baseline, candidate, baselineNm, candidateNm) {
   check.bytes("baseline", baseline);
   check.bytes("candidate", candidate);
-  const largeAndEqual = () => baseline.length === candidate.length && baseline.length >= SMALL && native.bytesEqual(baseline, candidate);
+  const largeAndEqual = () =>
+    baseline.length === candidate.length && baseline.length >= SMALL && native.bytesEqual(baseline, candidate);
   if (smallAndEqual(baseline, candidate) || largeAndEqual()) return { identical: true };
   check.string("baselineNm", baselineNm);
   check.string("candidateNm", candidateNm);
   return comparison(native.compareExecutables(baseline, candidate, encode(baselineNm, 0), encode(candidateNm, 1)));
 }
 
-/** @type {Api["compareFiles"]} */
+/**
+ * @param {string} baseline
+ * @param {string} candidate
+ * @param {import("../index").FileOptions} options
+ */
 async function compareFiles(baseline, candidate, options = {}) {
   check.path("baseline", baseline);
   check.path("candidate", candidate);
   check.object("options", options);
   if (options.kind !== undefined) check.oneOf("options.kind", options.kind, ["ir", "llvm", "binary"]);
   const kind = JSON.stringify(options.kind ?? null);
-  return comparison(await inBackground(options.signal, (cancellation) => native.compareFiles(baseline, candidate, kind, cancellation)));
+  return comparison(
+    await inBackground(options.signal, (cancellation) => native.compareFiles(baseline, candidate, kind, cancellation)),
+  );
 }
 
-module.exports = { compareArtifact, compareExecutables, compareFiles, compareUnits, irFunctionSpans, irUnits, llvmUnits };
+module.exports = {
+  compareArtifact,
+  compareExecutables,
+  compareFiles,
+  compareUnits,
+  irFunctionSpans,
+  irUnits,
+  llvmUnits,
+};

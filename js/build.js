@@ -116,7 +116,10 @@ function buildOnce(reason = "there is no current prebuilt") {
   exclusively(`${addon}.lock`, () => {
     if (files.isCurrent(addon)) return;
     // Written directly, because a worker's stderr would wait for the build to end.
-    fs.writeSync(2, `zero-cost-compare: building the addon for ${files.platform()} with cargo, as ${reason}. This can take minutes.\n`);
+    fs.writeSync(
+      2,
+      `zero-cost-compare: building the addon for ${files.platform()} with cargo, as ${reason}. This can take minutes.\n`,
+    );
     build(addon);
   });
   return addon;

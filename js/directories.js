@@ -66,7 +66,9 @@ function sizes(paths) {
  * @param {Options} options
  */
 async function explainPair(name, paths, options) {
-  const job = inBackground(options.signal, (cancellation) => native.explainBriefly(paths[0], paths[1], !!options.noise, cancellation));
+  const job = inBackground(options.signal, (cancellation) =>
+    native.explainBriefly(paths[0], paths[1], !!options.noise, cancellation),
+  );
   /** @type {import("../index").Explanation | null} */
   const explanation = JSON.parse(await job);
   if (explanation === null) return fileReport(name, "identical", { bytes: sizes(paths) });
@@ -91,14 +93,16 @@ async function compareEntry(name, roots, listings, options) {
   } catch (thrown) {
     const error = /** @type {NodeJS.ErrnoException} */ (thrown);
     if (error.code === "ABORT_ERR") throw error;
-    if (error.code === "ERR_UNKNOWN_KIND") return fileReport(name, "differs", { bytes: sizes(paths), notes: [error.message] });
+    if (error.code === "ERR_UNKNOWN_KIND")
+      return fileReport(name, "differs", { bytes: sizes(paths), notes: [error.message] });
     if (error.code === "EISDIR" && haveSameLink(paths)) return fileReport(name, "identical");
     return fileReport(name, "error", { error: error.message });
   }
 }
 
 /** @param {string[]} paths */
-const haveSameLink = (paths) => paths.every((file) => fs.lstatSync(file).isSymbolicLink()) && fs.readlinkSync(paths[0]) === fs.readlinkSync(paths[1]);
+const haveSameLink = (paths) =>
+  paths.every((file) => fs.lstatSync(file).isSymbolicLink()) && fs.readlinkSync(paths[0]) === fs.readlinkSync(paths[1]);
 
 /** @type {typeof import("../index").compareDirectories} */
 async function compareDirectories(baseline, candidate, options = {}) {
@@ -106,7 +110,8 @@ async function compareDirectories(baseline, candidate, options = {}) {
   check.path("candidate", candidate);
   check.object("options", options);
   check.signal("options.signal", options.signal);
-  if (options.onProgress !== undefined && typeof options.onProgress !== "function") throw check.wrong("options.onProgress", "a function", options.onProgress);
+  if (options.onProgress !== undefined && typeof options.onProgress !== "function")
+    throw check.wrong("options.onProgress", "a function", options.onProgress);
   const roots = [baseline, candidate];
   const listings = await Promise.all(roots.map(listFiles));
   const names = [...new Set(listings.flatMap((listing) => [...listing.keys()]))].sort();
@@ -130,6 +135,7 @@ async function compareDirectories(baseline, candidate, options = {}) {
  * @param {string} candidate
  * @param {Options} options
  */
-const compareTwoFiles = async (baseline, candidate, options) => buildReport([await explainPair(path.basename(candidate), [baseline, candidate], options)]);
+const compareTwoFiles = async (baseline, candidate, options) =>
+  buildReport([await explainPair(path.basename(candidate), [baseline, candidate], options)]);
 
 module.exports = { compareDirectories, compareTwoFiles };

@@ -13,7 +13,8 @@ const [MACHINE, CHANGED, INCOMPLETE, FLAG_BITS] = [1, 2, 4, 3];
 /** @param {import("../index").DumpOptions} options */
 function formatOption(options) {
   check.object("options", options);
-  if (options.format !== undefined) check.oneOf("options.format", options.format, ["racket", "dex2oat", "llvm", "turbofan"]);
+  if (options.format !== undefined)
+    check.oneOf("options.format", options.format, ["racket", "dex2oat", "llvm", "turbofan"]);
   return JSON.stringify(options.format ?? null);
 }
 
@@ -30,7 +31,8 @@ async function openDump(source, options = {}) {
   const [functions, names] = [unpack(packedFunctions), unpack(packedNames)];
   /** @type {Map<string, { id: number, start: number, count: number }>} */
   const histories = new Map();
-  for (let id = 0, at = 0; id < functions.length; at += table[at] + 1, id++) histories.set(functions[id], { id, start: at + 1, count: table[at] });
+  for (let id = 0, at = 0; id < functions.length; at += table[at] + 1, id++)
+    histories.set(functions[id], { id, start: at + 1, count: table[at] });
 
   /** @param {string} name */
   function history(name) {
@@ -45,7 +47,12 @@ async function openDump(source, options = {}) {
     const list = [];
     for (let at = start; at < start + count; at++) {
       const bits = table[at];
-      list.push({ name: names[bits >>> FLAG_BITS], machine: !!(bits & MACHINE), irChanged: !!(bits & CHANGED), incomplete: !!(bits & INCOMPLETE) });
+      list.push({
+        name: names[bits >>> FLAG_BITS],
+        machine: !!(bits & MACHINE),
+        irChanged: !!(bits & CHANGED),
+        incomplete: !!(bits & INCOMPLETE),
+      });
     }
     return list;
   }
@@ -67,7 +74,8 @@ async function openDump(source, options = {}) {
     passes,
     text(fn, index, side = "after") {
       const { id, count } = history(fn);
-      if (!Number.isInteger(index) || index < 0 || index >= count) throw check.wrong("index", `a pass of ${fn}, from 0 to ${count - 1}`, index);
+      if (!Number.isInteger(index) || index < 0 || index >= count)
+        throw check.wrong("index", `a pass of ${fn}, from 0 to ${count - 1}`, index);
       check.oneOf("side", side, ["before", "after"]);
       return handle.text(id, index, side === "before") ?? "";
     },
@@ -86,7 +94,13 @@ async function compareDumps(baseline, candidate, options = {}) {
   check.source("baseline", baseline);
   check.source("candidate", candidate);
   const asked = formatOption(options);
-  return new Map(JSON.parse(await inBackground(options.signal, (cancellation) => native.compareDumps(baseline, candidate, asked, cancellation))));
+  return new Map(
+    JSON.parse(
+      await inBackground(options.signal, (cancellation) =>
+        native.compareDumps(baseline, candidate, asked, cancellation),
+      ),
+    ),
+  );
 }
 
 module.exports = { compareDumps, openDump };

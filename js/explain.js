@@ -14,7 +14,9 @@ async function explain(baseline, candidate, options = {}) {
   check.object("options", options);
   if (options.kind !== undefined) check.oneOf("options.kind", options.kind, KINDS);
   const kind = JSON.stringify(options.kind ?? null);
-  return JSON.parse(await inBackground(options.signal, (cancellation) => native.explain(baseline, candidate, kind, cancellation)));
+  return JSON.parse(
+    await inBackground(options.signal, (cancellation) => native.explain(baseline, candidate, kind, cancellation)),
+  );
 }
 
 module.exports = { explain };

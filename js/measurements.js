@@ -19,7 +19,8 @@ function demangledFrom(names, keep) {
   const symbols = [];
   if (names.length > 0 && check.isIterable(keep))
     for (const symbol of keep) if (/^__?[ZR]/.test(symbol) && !CACHEGRIND_EXCLUDED.has(symbol)) symbols.push(symbol);
-  const matches = symbols.length > 0 ? native.matchMangled(encode(names.join("\n"), 0), encode(symbols.join("\n"), 1)) : [];
+  const matches =
+    symbols.length > 0 ? native.matchMangled(encode(names.join("\n"), 0), encode(symbols.join("\n"), 1)) : [];
   return new Set(names.filter((_, index) => matches[index]));
 }
 

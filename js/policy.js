@@ -60,4 +60,11 @@ function programVerdict(program) {
   return { verdict, fails: verdict === "build-error" || verdict === "differs" };
 }
 
-module.exports = { CACHEGRIND_EXCLUDED, DYNAMIC_TIER_EXEMPT, DYNAMIC_TIER_PREFIXES, DYNAMIC_WORKLOADS, dynamicTierSymbols, programVerdict };
+module.exports = {
+  CACHEGRIND_EXCLUDED,
+  DYNAMIC_TIER_EXEMPT,
+  DYNAMIC_TIER_PREFIXES,
+  DYNAMIC_WORKLOADS,
+  dynamicTierSymbols,
+  programVerdict,
+};

@@ -27,7 +27,9 @@ const isReal = (unit) => unit.status !== "noise" && unit.status !== "unresolved"
 function outcomeOf(file) {
   if (file.status === "identical" || file.status === "error") return file.status;
   if (file.kind === null) return "differs";
-  const ofUnits = file.units.map(({ status }) => (status === "changed" || status === "added" || status === "removed" ? "differs" : status));
+  const ofUnits = file.units.map(({ status }) =>
+    status === "changed" || status === "added" || status === "removed" ? "differs" : status,
+  );
   return worst(["noise", ...ofUnits]);
 }
 
@@ -38,7 +40,9 @@ function outcomeOf(file) {
  */
 function programReport(name, files) {
   files.sort((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
-  const binaries = files.filter((file) => file.kind === "binary" || /^program(\.exe)?$/.test(path.posix.basename(file.path)));
+  const binaries = files.filter(
+    (file) => file.kind === "binary" || /^program(\.exe)?$/.test(path.posix.basename(file.path)),
+  );
   const bytes = { baseline: 0, candidate: 0 };
   /** One change shows at every stage, so the stages are not added up. @type {Map<unknown, number>} */
   const changesByStage = new Map();
@@ -50,7 +54,8 @@ function programReport(name, files) {
     const changes = file.kind === null ? Number(outcomeOf(file) === "differs") : file.units.filter(isReal).length;
     changesByStage.set(file.kind, (changesByStage.get(file.kind) ?? 0) + changes);
   }
-  if (changesByStage.size > 1 && [...changesByStage].some(([kind, count]) => kind !== "profile" && count > 0)) changesByStage.delete("profile");
+  if (changesByStage.size > 1 && [...changesByStage].some(([kind, count]) => kind !== "profile" && count > 0))
+    changesByStage.delete("profile");
   return { name, outcome: worst(files.map(outcomeOf)), changes: Math.max(...changesByStage.values()), bytes, files };
 }
 
@@ -62,7 +67,13 @@ function programReport(name, files) {
 const hunkSignature = (hunk) =>
   hunk.lines
     .filter((line) => line.op !== " ")
-    .map((line) => line.op + line.text.replace(/"(?:[^"\\]|\\.)*"|(%[-\w$.]+|\.L[0-9a-f]+|^[-\w$.]+:$)/g, (text, local) => (local ? "%" : text)))
+    .map(
+      (line) =>
+        line.op +
+        line.text.replace(/"(?:[^"\\]|\\.)*"|(%[-\w$.]+|\.L[0-9a-f]+|^[-\w$.]+:$)/g, (text, local) =>
+          local ? "%" : text,
+        ),
+    )
     .join("\n");
 
 /**
@@ -81,14 +92,26 @@ function groupChanges(programs) {
           let entry = found.get(signature);
           if (!entry) {
             const { hunks: _, ...example } = unit;
-            const group = { kind: /** @type {import("../index").Kind} */ (kind), smallest: program.name, file, unit: example, hunk, programs: [] };
+            const group = {
+              kind: /** @type {import("../index").Kind} */ (kind),
+              smallest: program.name,
+              file,
+              unit: example,
+              hunk,
+              programs: [],
+            };
             found.set(signature, (entry = { group, members: [] }));
           }
           if (entry.group.programs.at(-1) !== program.name) entry.group.programs.push(program.name);
           entry.members.push(hunk ?? unit);
         }
   const shared = [...found.values()].filter(({ group }) => group.programs.length > 1);
-  shared.sort(({ group: a }, { group: b }) => b.programs.length - a.programs.length || Number(!a.hunk) - Number(!b.hunk) || KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+  shared.sort(
+    ({ group: a }, { group: b }) =>
+      b.programs.length - a.programs.length ||
+      Number(!a.hunk) - Number(!b.hunk) ||
+      KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind),
+  );
   return shared.map(({ group, members }, index) => {
     for (const member of members) member.group = index;
     return group;

@@ -38,7 +38,7 @@ function parseNm(text) {
 /** @type {Api["readSymbols"]} */
 function readSymbols(source) {
   check.source("source", source);
-  return symbolList(native.readSymbols(source));
+  return /** @type {ReturnType<Api["readSymbols"]>} */ (symbolList(native.readSymbols(source)));
 }
 
 /** @param {readonly import("../index").NmSymbol[]} symbols */

@@ -19,20 +19,26 @@ function integer(name, value) {
  * @param {number} value
  */
 function id(name, value) {
-  if (!Number.isInteger(value) || value < 0 || value >= 2 ** 32) throw check.wrong(name, "an id: a whole number, 0 or more", value);
+  if (!Number.isInteger(value) || value < 0 || value >= 2 ** 32)
+    throw check.wrong(name, "an id: a whole number, 0 or more", value);
   return value;
 }
 
 /** @param {import("../index").SourcePosition} value */
 function position(value) {
   check.object("position", value);
-  return { scriptOffset: integer("position.scriptOffset", value.scriptOffset), inliningId: integer("position.inliningId", value.inliningId) };
+  return {
+    scriptOffset: integer("position.scriptOffset", value.scriptOffset),
+    inliningId: integer("position.inliningId", value.inliningId),
+  };
 }
 
 /** @param {import("../index").SourcePosition | import("../index").BytecodePosition} value */
 function anyPosition(value) {
   check.object("position", value);
-  return "bytecodePosition" in value ? { bytecodePosition: integer("position.bytecodePosition", value.bytecodePosition) } : position(value);
+  return "bytecodePosition" in value
+    ? { bytecodePosition: integer("position.bytecodePosition", value.bytecodePosition) }
+    : position(value);
 }
 
 /** @param {Iterable<number>} values */
@@ -55,7 +61,8 @@ async function openTrace(source, options = {}) {
   /** @param {string | number} phase */
   function indexOf(phase) {
     const index = typeof phase === "string" ? phaseIndex(phase) : phase;
-    if (!Number.isInteger(index) || !summary.phases[index]) throw check.wrong("phase", "the name or index of a phase", phase);
+    if (!Number.isInteger(index) || !summary.phases[index])
+      throw check.wrong("phase", "the name or index of a phase", phase);
     return index;
   }
   return {
@@ -66,13 +73,16 @@ async function openTrace(source, options = {}) {
     nodePosition: (node) => ask("nodePosition", id("node", node)),
     nodeBytecodePosition: (node) => ask("nodeBytecodePosition", id("node", node)),
     positionsOfNodes: (nodes) => ask("positionsOfNodes", nodeIds(nodes)),
-    nodesAt: (positions) => ask("nodesAt", Array.isArray(positions) ? positions.map(anyPosition) : [anyPosition(positions)]),
+    nodesAt: (positions) =>
+      ask("nodesAt", Array.isArray(positions) ? positions.map(anyPosition) : [anyPosition(positions)]),
     inlineStack: (at) => ask("inlineStack", position(at)),
     inliningAt: (at) => ask("inliningAt", position(at)),
     inlinedPositions: (at) => ask("inlinedPositions", position(at)),
     translateToSource: (sourceId, at) => ask("translateToSource", [integer("sourceId", sourceId), position(at)]),
-    positionAt: (sourceId, offset) => ask("positionAt", [integer("sourceId", sourceId), integer("scriptOffset", offset)]),
-    positionsInRange: (sourceId, start, end) => ask("positionsInRange", [integer("sourceId", sourceId), integer("start", start), integer("end", end)]),
+    positionAt: (sourceId, offset) =>
+      ask("positionAt", [integer("sourceId", sourceId), integer("scriptOffset", offset)]),
+    positionsInRange: (sourceId, start, end) =>
+      ask("positionsInRange", [integer("sourceId", sourceId), integer("start", start), integer("end", end)]),
     positionsOnLine: (line, sourceId = -1) => ask("positionsOnLine", [id("line", line), integer("sourceId", sourceId)]),
     nodeInstructions: (node) => ask("nodeInstructions", id("node", node)),
     blockInstructions: (block) => ask("blockInstructions", id("block", block)),

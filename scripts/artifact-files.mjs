@@ -42,4 +42,5 @@ export function runNm(program) {
  * The saved `<program>.nm`, or else what `nm` prints.
  * @param {string} program
  */
-export const nmText = (program) => (fs.existsSync(`${program}.nm`) ? fs.readFileSync(`${program}.nm`, "utf8") : runNm(program));
+export const nmText = (program) =>
+  fs.existsSync(`${program}.nm`) ? fs.readFileSync(`${program}.nm`, "utf8") : runNm(program);

@@ -50,10 +50,13 @@ function filtered(report, { filter }) {
 
 /** @param {Unit} unit */
 function unitDetail(unit) {
-  const parts = unit.status === "changed" ? [] : [unit.status === "renamed" ? `renamed to ${unit.candidateName}` : unit.status];
+  const parts =
+    unit.status === "changed" ? [] : [unit.status === "renamed" ? `renamed to ${unit.candidateName}` : unit.status];
   if (unit.status === "changed" && unit.candidateName) parts.push(`now ${unit.candidateName}`);
-  if (unit.delta !== undefined) parts.push(fromTo({ baseline: unit.baseline ?? 0, candidate: unit.candidate ?? 0 }, "instructions"));
-  if (unit.size && unit.status === "changed") parts.push(unit.size.baseline === unit.size.candidate ? "same size" : fromTo(unit.size, "B"));
+  if (unit.delta !== undefined)
+    parts.push(fromTo({ baseline: unit.baseline ?? 0, candidate: unit.candidate ?? 0 }, "instructions"));
+  if (unit.size && unit.status === "changed")
+    parts.push(unit.size.baseline === unit.size.candidate ? "same size" : fromTo(unit.size, "B"));
   else if (unit.size && isReal(unit)) parts.push(`${number(unit.size.baseline || unit.size.candidate)} B`);
   if (unit.chain) parts.push(`via ${unit.chain.slice(0, -1).join(" → ")}`);
   return [...parts, unit.pass, unit.reason].filter(Boolean).join(", ");
@@ -65,7 +68,13 @@ function unitDetail(unit) {
  * @param {import("../../index").Hunk[]} hunks
  * @returns {Finding}
  */
-const finding = (kind, unit, hunks) => ({ kind, name: unit.displayName ?? unit.name, status: unit.status, detail: unitDetail(unit), hunks });
+const finding = (kind, unit, hunks) => ({
+  kind,
+  name: unit.displayName ?? unit.name,
+  status: unit.status,
+  detail: unitDetail(unit),
+  hunks,
+});
 
 /**
  * @param {FileReport} file
@@ -78,12 +87,16 @@ function fileFindings(file, options, isGrouping) {
   if (file.status === "identical") return [];
   if (file.status === "error") return [{ kind: "file", name, status: "error", detail: file.error ?? "", hunks: [] }];
   if (file.kind === null) {
-    const detail = file.status === "differs" ? `bytes differ, ${fromTo(file.bytes, "B")}` : `only in the ${file.status.slice("only-".length)}`;
+    const detail =
+      file.status === "differs"
+        ? `bytes differ, ${fromTo(file.bytes, "B")}`
+        : `only in the ${file.status.slice("only-".length)}`;
     return [{ kind: "file", name, status: "changed", detail, hunks: [] }];
   }
   const { kind } = file;
   return file.units.flatMap((unit) => {
-    const hunks = kind === "profile" ? [] : (unit.hunks ?? []).filter((hunk) => !isGrouping || hunk.group === undefined);
+    const hunks =
+      kind === "profile" ? [] : (unit.hunks ?? []).filter((hunk) => !isGrouping || hunk.group === undefined);
     const isShared = isGrouping && (unit.hunks && kind !== "profile" ? hunks.length === 0 : unit.group !== undefined);
     return isShared || (!isReal(unit) && !options.show.has(unit.status)) ? [] : [finding(kind, unit, hunks)];
   });
@@ -96,12 +109,16 @@ function fileFindings(file, options, isGrouping) {
  */
 function footnotes(program, options, isGrouping) {
   const units = program.files.flatMap((file) => file.units);
-  const shared = units.filter((unit) => isGrouping && (unit.group !== undefined || unit.hunks?.some((hunk) => hunk.group !== undefined))).length;
+  const shared = units.filter(
+    (unit) => isGrouping && (unit.group !== undefined || unit.hunks?.some((hunk) => hunk.group !== undefined)),
+  ).length;
   const unresolved = options.show.has("unresolved") ? 0 : units.filter((unit) => unit.status === "unresolved").length;
   const noise = options.show.has("noise") ? 0 : program.files.reduce((sum, file) => sum + file.noise, 0);
   return [
     ...program.files.flatMap((file) => (file.kind === null ? [] : file.notes)),
-    ...program.files.flatMap((file) => (file.total ? `${path.posix.basename(file.path)}: ${fromTo(file.total, "instructions")}` : [])),
+    ...program.files.flatMap((file) =>
+      file.total ? `${path.posix.basename(file.path)}: ${fromTo(file.total, "instructions")}` : [],
+    ),
     shared > 0 && `${counted(shared, "unit")} with changes that other programs share`,
     unresolved > 0 && `${counted(unresolved, "unit")} unresolved (--show unresolved)`,
     noise > 0 && `${counted(noise, "unit")} only moved or renumbered (--show noise)`,
@@ -113,7 +130,8 @@ function sizeChanges(programs) {
   /** @type {Map<string, number>} */
   const deltas = new Map();
   for (const { files } of programs)
-    for (const { sizes = [] } of files) for (const row of sizes) deltas.set(row.name, (deltas.get(row.name) ?? 0) + row.candidate - row.baseline);
+    for (const { sizes = [] } of files)
+      for (const row of sizes) deltas.set(row.name, (deltas.get(row.name) ?? 0) + row.candidate - row.baseline);
   return largestFirst(Array.from(deltas, ([name, delta]) => ({ name, delta })));
 }
 
@@ -146,12 +164,25 @@ function present(whole, options, rootName) {
   }));
   // What to read first: errors, then the programs with a change of their own, the shortest first.
   /** @param {(typeof programs)[number]} program */
-  const rank = (program) => (program.outcome === "error" ? 0 : program.findings.length || Number.MAX_SAFE_INTEGER - Number(program.outcome === "differs"));
+  const rank = (program) =>
+    program.outcome === "error"
+      ? 0
+      : program.findings.length || Number.MAX_SAFE_INTEGER - Number(program.outcome === "differs");
   programs.sort((a, b) => rank(a) - rank(b));
 
-  const tally = (/** @type {string} */ outcome) => whole.programs.filter((program) => program.outcome === outcome).length;
-  const words = { differs: "with real changes", unresolved: "unresolved", renamed: "with renames only", noise: "with noise only", error: "with errors", identical: "identical" };
-  const tallies = Object.entries(words).flatMap(([outcome, word]) => (tally(outcome) > 0 ? `${number(tally(outcome))} ${word}` : []));
+  const tally = (/** @type {string} */ outcome) =>
+    whole.programs.filter((program) => program.outcome === outcome).length;
+  const words = {
+    differs: "with real changes",
+    unresolved: "unresolved",
+    renamed: "with renames only",
+    noise: "with noise only",
+    error: "with errors",
+    identical: "identical",
+  };
+  const tallies = Object.entries(words).flatMap(([outcome, word]) =>
+    tally(outcome) > 0 ? `${number(tally(outcome))} ${word}` : [],
+  );
   const isSingle = whole.programs.length === 1;
   return {
     outcome: whole.outcome,
@@ -164,7 +195,11 @@ function present(whole, options, rootName) {
     })),
     programs,
     sizesBySymbol: sizeChanges(differing),
-    sizesByProgram: isSingle ? [] : largestFirst(differing.map(({ name, bytes }) => ({ name: nameOf(name), delta: bytes.candidate - bytes.baseline }))),
+    sizesByProgram: isSingle
+      ? []
+      : largestFirst(
+          differing.map(({ name, bytes }) => ({ name: nameOf(name), delta: bytes.candidate - bytes.baseline })),
+        ),
   };
 }
 

@@ -34,22 +34,32 @@ async function compare(options) {
   const { compareDirectories, compareTwoFiles } = require("../directories.js");
   const [baseline, candidate] = options.paths;
   const areDirectories = options.paths.map(isDirectory);
-  if (areDirectories[0] !== areDirectories[1]) throw new UsageError(`${options.paths[Number(areDirectories[1])]} is a directory, but the other is a file`);
+  if (areDirectories[0] !== areDirectories[1])
+    throw new UsageError(`${options.paths[Number(areDirectories[1])]} is a directory, but the other is a file`);
   const progress = progressBar();
   const library = { noise: options.show.has("noise"), onProgress: progress.update };
-  const report = await (areDirectories[0] ? compareDirectories : compareTwoFiles)(baseline, candidate, library).finally(progress.clear);
+  const report = await (areDirectories[0] ? compareDirectories : compareTwoFiles)(baseline, candidate, library).finally(
+    progress.clear,
+  );
   if (report.programs.length === 0) throw new Error(`${baseline} and ${candidate} hold no files`);
 
   const findings = require("./findings.js");
-  const view = () => findings.present(report, options, areDirectories[0] ? rootName(options.paths) : path.basename(candidate));
+  const view = () =>
+    findings.present(report, options, areDirectories[0] ? rootName(options.paths) : path.basename(candidate));
   if (options.html) fs.writeFileSync(options.html, require("./html.js").page(view(), options.paths));
   if (report.outcome === "error") {
     const errors = report.programs.flatMap((program) => program.files.flatMap((file) => file.error ?? []));
-    console.error(`zero-cost-compare: ${plain(errors[0])}${errors.length > 1 ? ` (and ${errors.length - 1} more)` : ""}`);
+    console.error(
+      `zero-cost-compare: ${plain(errors[0])}${errors.length > 1 ? ` (and ${errors.length - 1} more)` : ""}`,
+    );
   }
   const isAcceptable = report.identical || (options.ignoreNoise && ["noise", "renamed"].includes(report.outcome));
   process.exitCode = report.outcome === "error" ? 2 : Number(!isAcceptable);
-  await print(options.json ? JSON.stringify(findings.filtered(report, options)) : require("./text.js").render(view(), options, styles()));
+  await print(
+    options.json
+      ? JSON.stringify(findings.filtered(report, options))
+      : require("./text.js").render(view(), options, styles()),
+  );
 }
 
 async function main() {

@@ -41,7 +41,8 @@ class UsageError extends Error {}
  * @param {string | undefined} text
  */
 function wholeNumber(flag, text) {
-  if (text !== undefined && !/^(\d+|0x[\da-f]+)$/i.test(text)) throw new UsageError(`${flag} takes a whole number, not "${text}"`);
+  if (text !== undefined && !/^(\d+|0x[\da-f]+)$/i.test(text))
+    throw new UsageError(`${flag} takes a whole number, not "${text}"`);
   return text === undefined ? undefined : Number(text);
 }
 
@@ -73,15 +74,29 @@ function parseFlags(args) {
 function parse(args) {
   const { values, positionals: paths } = parseFlags(args);
   const show = new Set((values.show ?? []).flatMap((list) => (list === "all" ? SHOWABLE : list.split(","))));
-  for (const what of show) if (!SHOWABLE.includes(what)) throw new UsageError(`--show takes ${SHOWABLE.join(", ")} or all, not "${what}"`);
+  for (const what of show)
+    if (!SHOWABLE.includes(what)) throw new UsageError(`--show takes ${SHOWABLE.join(", ")} or all, not "${what}"`);
   const [pass, pc] = [wholeNumber("--pass", values.pass), wholeNumber("--pc", values.pc)];
   if (!values.help && !values.version) {
     if (paths.length < 1 || paths.length > 2) throw new UsageError("give a baseline and a candidate, or one pass dump");
-    if (paths.length === 2 && (pass ?? pc) !== undefined) throw new UsageError("--pass and --pc take one dump, not two paths");
+    if (paths.length === 2 && (pass ?? pc) !== undefined)
+      throw new UsageError("--pass and --pc take one dump, not two paths");
     if (paths.length === 1 && values.html) throw new UsageError("--html takes a baseline and a candidate");
   }
   const { filter = "", full = false, json = false, html, help, version } = values;
-  return { paths, show, filter, full, json, html, pass, pc, help, version, ignoreNoise: values["ignore-noise"] ?? false };
+  return {
+    paths,
+    show,
+    filter,
+    full,
+    json,
+    html,
+    pass,
+    pc,
+    help,
+    version,
+    ignoreNoise: values["ignore-noise"] ?? false,
+  };
 }
 
 /** @typedef {ReturnType<typeof parse>} Options */

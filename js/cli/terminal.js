@@ -6,7 +6,8 @@
 const UNSAFE = /[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069]/g;
 
 /** @param {string} text */
-const plain = (text) => text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+const plain = (text) =>
+  text.replace(UNSAFE, (character) => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
 
 /** @param {NodeJS.WriteStream} stream */
 const isTerminal = (stream) => Boolean(stream.isTTY) && process.env.TERM !== "dumb";

@@ -60,14 +60,21 @@ class Writer {
   hunk(hunk, kind) {
     const { dim, red, green } = this.style;
     const { full } = this.options;
-    const positions = /** @type {const} */ (["baseline", "candidate"]).map((side) => hunk.lines.find((line) => line[side])?.[side]);
-    const at = positions.map((position) => (position === undefined ? "" : kind === "binary" ? `0x${position.toString(16)}` : position)).join(" → ");
-    if (full || hunk.source) this.lines.push(INDENT + dim(`@ ${[hunk.source && Writer.place(hunk), hunk.path ?? at].filter(Boolean).join("  ")}`));
+    const positions = /** @type {const} */ (["baseline", "candidate"]).map(
+      (side) => hunk.lines.find((line) => line[side])?.[side],
+    );
+    const at = positions
+      .map((position) => (position === undefined ? "" : kind === "binary" ? `0x${position.toString(16)}` : position))
+      .join(" → ");
+    if (full || hunk.source)
+      this.lines.push(
+        INDENT + dim(`@ ${[hunk.source && Writer.place(hunk), hunk.path ?? at].filter(Boolean).join("  ")}`),
+      );
     // Long lines often differ late, so they are shown from shortly before the first difference.
     const [removed, added] = ["-", "+"].map((op) => hunk.lines.find((line) => line.op === op)?.text ?? "");
     let skipped = 0;
-    while (!full && skipped < removed.length && removed[skipped] === added[skipped]) skipped++;
-    skipped = skipped > BRIEF.width - 30 ? skipped - 30 : 0;
+    while (skipped < removed.length && removed[skipped] === added[skipped]) skipped++;
+    skipped = !full && skipped > BRIEF.width - 30 ? skipped - 30 : 0;
     /** @param {import("../../index").HunkLine} line */
     const write = ({ op, text }) => {
       const rest = skipped > 0 && (text === removed || text === added) ? `…${text.slice(skipped)}` : text;
@@ -77,7 +84,14 @@ class Writer {
     const changed = hunk.lines.filter((line) => line.op !== " ");
     if (full) hunk.lines.forEach(write);
     else if (changed.length <= BRIEF.lines + 1) changed.forEach(write);
-    else for (const op of "-+") this.some(changed.filter((line) => line.op === op), BRIEF.lines / 2, { indent: `${INDENT}${op} `, noun: "line" }, write);
+    else
+      for (const op of "-+")
+        this.some(
+          changed.filter((line) => line.op === op),
+          BRIEF.lines / 2,
+          { indent: `${INDENT}${op} `, noun: "line" },
+          write,
+        );
     if (hunk.cut && full) this.lines.push(INDENT + dim("… cut: there is more to this difference"));
   }
 
@@ -87,10 +101,13 @@ class Writer {
     const head = `  ${dim(kind.padEnd(7))} ${bold(name)}${" ".repeat(Math.max(0, NAME_WIDTH - name.length))}`;
     const tail = [detail && (status === "error" ? red(detail) : plain(detail)), spread && dim(spread)];
     const lines = hunks.length === 1 && kind === "ir" && !this.options.full ? hunks[0].lines : [];
-    const fitsOnOneLine = lines.length === 2 && lines[0].op !== lines[1].op && lines[0].text.length + lines[1].text.length < 60;
-    if (fitsOnOneLine) tail.unshift(plain(Writer.place(hunks[0]) ?? ""), `${red(lines[0].text)} → ${green(lines[1].text)}`);
+    const fitsOnOneLine =
+      lines.length === 2 && lines[0].op !== lines[1].op && lines[0].text.length + lines[1].text.length < 60;
+    if (fitsOnOneLine)
+      tail.unshift(plain(Writer.place(hunks[0]) ?? ""), `${red(lines[0].text)} → ${green(lines[1].text)}`);
     this.lines.push(`${head} ${tail.filter(Boolean).join("   ")}`.trimEnd());
-    if (!fitsOnOneLine) this.some(hunks, BRIEF.hunks, { indent: INDENT, noun: "hunk" }, (hunk) => this.hunk(hunk, kind));
+    if (!fitsOnOneLine)
+      this.some(hunks, BRIEF.hunks, { indent: INDENT, noun: "hunk" }, (hunk) => this.hunk(hunk, kind));
   }
 
   /**
@@ -100,10 +117,14 @@ class Writer {
   sizes(title, rows) {
     const { dim, plain } = this.style;
     if (rows.length === 0) return;
-    if (this.options.show.has("sizes")) for (const row of rows) this.lines.push(`  ${dim(title.padEnd(7))} ${row.label.padStart(12)}  ${plain(row.name)}`);
+    if (this.options.show.has("sizes"))
+      for (const row of rows)
+        this.lines.push(`  ${dim(title.padEnd(7))} ${row.label.padStart(12)}  ${plain(row.name)}`);
     else {
       const top = rows.slice(0, BRIEF.sizes).map((row) => `${row.name} ${row.label}`);
-      this.lines.push(`  ${dim(title.padEnd(7))} ${plain(top.join(", "))}${rows.length > top.length ? dim(`, ${rows.length - top.length} more (--show sizes)`) : ""}`);
+      this.lines.push(
+        `  ${dim(title.padEnd(7))} ${plain(top.join(", "))}${rows.length > top.length ? dim(`, ${rows.length - top.length} more (--show sizes)`) : ""}`,
+      );
     }
   }
 
@@ -118,7 +139,12 @@ class Writer {
     const wasAskedFor = (/** @type {Finding} */ finding) => this.options.show.has(finding.status);
     for (const kind of new Set(program.findings.map((finding) => finding.kind))) {
       const findings = program.findings.filter((finding) => finding.kind === kind && !wasAskedFor(finding));
-      this.some(findings, isSingle ? BRIEF.findings : BRIEF.hunks, { indent: `  ${dim(kind.padEnd(7))} `, noun: "unit" }, (finding) => this.finding(finding));
+      this.some(
+        findings,
+        isSingle ? BRIEF.findings : BRIEF.hunks,
+        { indent: `  ${dim(kind.padEnd(7))} `, noun: "unit" },
+        (finding) => this.finding(finding),
+      );
     }
     for (const finding of program.findings.filter(wasAskedFor)) this.finding(finding);
     for (const note of program.footnotes) this.lines.push(`  ${dim(note)}`);
@@ -133,15 +159,19 @@ class Writer {
 function render(view, options, style) {
   const writer = new Writer(options, style);
   const { lines } = writer;
-  if (!view.isSingle || view.programs.length === 0) lines.push(`${writer.verdict(view.outcome)}  ${style.bold(view.title)}  ${style.plain(view.summary)}`);
-  if (view.programs.length === 0 && view.outcome !== "identical") lines.push(`  ${style.dim(`nothing that differs is named like "${options.filter}"`)}`);
+  if (!view.isSingle || view.programs.length === 0)
+    lines.push(`${writer.verdict(view.outcome)}  ${style.bold(view.title)}  ${style.plain(view.summary)}`);
+  if (view.programs.length === 0 && view.outcome !== "identical")
+    lines.push(`  ${style.dim(`nothing that differs is named like "${options.filter}"`)}`);
   if (!view.isSingle) {
     writer.sizes("size", view.sizesByProgram);
     writer.sizes("symbols", view.sizesBySymbol);
   }
   if (view.shared.length > 0) {
     lines.push("", style.bold(`Read first: ${counted(view.shared.length, "change")} that programs share`));
-    writer.some(view.shared, BRIEF.shared, { indent: "  ", noun: "shared change" }, (finding) => writer.finding(finding));
+    writer.some(view.shared, BRIEF.shared, { indent: "  ", noun: "shared change" }, (finding) =>
+      writer.finding(finding),
+    );
   }
   const most = options.show.size > 0 ? Infinity : BRIEF.programs;
   writer.some(view.programs, most, { indent: "\n", noun: "program" }, (program) => {

@@ -92,6 +92,7 @@ fn is_mapping_symbol(name: &[u8]) -> bool {
         [b'$', b'x' | b'd' | b'a' | b't']
             | [b'$', b'x' | b'd' | b'a' | b't', b'.', ..]
             | [b'$', b'x', b'r', b'v', ..]
+            | b".L0 "
     )
 }
 
@@ -120,7 +121,10 @@ pub fn defined<'a>(file: &File<'a, impl ReadRef<'a>>, base: u64) -> object::Resu
     let mut found = Vec::with_capacity(table.size_hint().0);
     for symbol in table {
         let is_undefined = matches!(symbol.section(), SymbolSection::Undefined | SymbolSection::None);
-        if is_undefined || matches!(symbol.kind(), SymbolKind::File | SymbolKind::Section) {
+        // Mach-O's `ltmp0` only marks a section's start, but `nm` lists it.
+        let marks_section = symbol.kind() == SymbolKind::Section;
+        if is_undefined || symbol.kind() == SymbolKind::File || marks_section && format != BinaryFormat::MachO
+        {
             continue;
         }
         let name = symbol.name_bytes()?;
@@ -129,22 +133,34 @@ pub fn defined<'a>(file: &File<'a, impl ReadRef<'a>>, base: u64) -> object::Resu
         }
         let section = symbol.section_index().and_then(|index| *sections.get(index.0)?);
         let is_thread_local = symbol.kind() == SymbolKind::Tls;
-        let address = if symbol.is_common() { symbol.size() } else { symbol.address() };
+        let (mut address, mut size) =
+            (if symbol.is_common() { symbol.size() } else { symbol.address() }, symbol.size());
+        let is_wasm_code = format == BinaryFormat::Wasm && symbol.kind() == SymbolKind::Text;
+        if is_wasm_code {
+            // A function starts with its size, in seven bits to a byte.
+            let prefix = u64::from(size.max(1).ilog2() / 7 + 1);
+            (address, size) = (address.saturating_sub(prefix), size + prefix);
+        } else if format == BinaryFormat::Wasm && size == 0 && name == b"memory" {
+            continue;
+        }
         let base = if is_thread_local { thread_local_base } else { 0 };
         let offset = address.wrapping_add(base).wrapping_sub(section.unwrap_or_default().address);
         let inside = section.filter(|section| offset <= section.size);
-        let has_offset = format != BinaryFormat::Wasm || symbol.kind() == SymbolKind::Text;
+        let has_offset = format != BinaryFormat::Wasm || is_wasm_code;
         let file_offset =
             inside.filter(|_| has_offset).and_then(|section| section.file_offset?.checked_add(offset));
+        if is_wasm_code && file.kind() != ObjectKind::Relocatable {
+            address = file_offset.unwrap_or(address);
+        }
         found.push(Defined {
             symbol: Symbol {
                 address,
-                size: Some(symbol.size()),
+                size: Some(size),
                 letter: letter(&symbol, section, format),
                 name,
                 file_offset,
             },
-            section: inside.and(symbol.section_index()),
+            section: inside.and(symbol.section_index()).filter(|_| !marks_section),
             offset,
             is_global: symbol.is_global(),
         });

@@ -11,6 +11,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use xxhash_rust::xxh3::xxh3_128;
 
+/// The last is V8's: the live ranges of its register allocator.
+const KEYWORDS: [&[u8]; 3] = [b"begin_compilation", b"begin_cfg", b"begin_intervals"];
+
 enum Section {
     Compilation(Text),
     /// A graph has no snapshot if the dump stops inside it.
@@ -29,8 +32,9 @@ fn section(offset: usize, bytes: &[u8]) -> Section {
         (b"begin_compilation", Some((name, _))) if contains(bytes, b"\nend_compilation") => {
             Section::Compilation(Text::decode(name))
         }
-        (b"begin_cfg", Some((name, line_end))) => {
-            let snapshot = memchr::memmem::rfind(&bytes[line_end..], b"\nend_cfg").map(|last| {
+        (b"begin_cfg" | b"begin_intervals", Some((name, line_end))) => {
+            let closer = [b"\nend", &keyword["begin".len()..]].concat();
+            let snapshot = memchr::memmem::rfind(&bytes[line_end..], &closer).map(|last| {
                 let body = line_end + memchr::memchr(b'\n', &bytes[line_end..]).unwrap_or(0) + 1
                     ..line_end + last + 1;
                 Snapshot {
@@ -40,7 +44,7 @@ fn section(offset: usize, bytes: &[u8]) -> Section {
             });
             Section::Graph(lossy(name), snapshot)
         }
-        _ if b"begin_compilation".starts_with(keyword) || b"begin_cfg".starts_with(keyword) => Section::Cut,
+        _ if KEYWORDS.iter().any(|whole| whole.starts_with(keyword)) => Section::Cut,
         _ => Section::Other,
     }
 }
@@ -65,7 +69,7 @@ fn add_graph(passes: &mut Vec<Pass>, title: &str, snapshot: Option<Snapshot>) {
 }
 
 pub fn read(source: &Source) -> Result<Contents> {
-    let ranges = sections::between(source, &sections::header_lines(source, &[b""], b"begin_c")?);
+    let ranges = sections::between(source, &sections::header_lines(source, &[b""], b"begin_")?);
     let mut contents = Contents::default();
     for (section, range) in
         sections::map(source, &ranges, |offset, bytes, _| section(offset, bytes))?.into_iter().zip(&ranges)

@@ -15,8 +15,8 @@ enum Header<'a> {
     Step(&'a [u8]),
     /// Racket 8.7 names the step alone, and not the module.
     BareStep(&'a [u8]),
-    /// Chez Scheme starts on an expression, and prints its input.
-    Expression,
+    /// Chez Scheme takes over, or starts on an expression and prints its input.
+    Preamble,
 }
 
 fn header(line: &[u8]) -> Option<Header<'_>> {
@@ -28,12 +28,13 @@ fn header(line: &[u8]) -> Option<Header<'_>> {
             b"name" => Some(Header::Linklet(value)),
             b"phase" => Some(Header::Phase(value)),
             b"step" => Some(Header::Step(value)),
+            b"passes" => Some(Header::Preamble),
             _ => None,
         };
     } else if let Some(pass) = text.strip_prefix(b"output of ") {
         return pass.strip_suffix(b":").map(Header::Step);
     } else if line.starts_with(b";; expression #") {
-        return Some(Header::Expression);
+        return Some(Header::Preamble);
     }
     line.strip_prefix(b";; ")?.strip_suffix(b" ---------------------").map(Header::BareStep)
 }
@@ -118,7 +119,7 @@ impl Steps {
                 self.unnamed_linklets += usize::from(name == b"linklet");
                 self.open(format!("linklet {}", self.unnamed_linklets), name, range.end);
             }
-            Header::Expression => {}
+            Header::Preamble => {}
         }
     }
 }

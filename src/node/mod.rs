@@ -1,4 +1,4 @@
-//! The binding: the only code that knows napi. `js/native.d.ts` describes it from the other side.
+//! The binding: the only code that knows napi. `js/native-types.d.ts` describes it from the other side.
 //!
 //! Results cross in bulk, because an object made through napi costs a microsecond: as JSON text, or
 //! as one string with offsets (see [`packed`]). Arguments were checked in JavaScript.

@@ -29,7 +29,8 @@ function paged(items, pageSize, draw) {
   const [list, more] = [element("div", ""), element("button", "")];
   let shown = 0;
   const extend = () => {
-    for (const end = Math.min(items.length, shown + pageSize); shown < end; shown++) list.append(draw(items[shown], shown));
+    for (const end = Math.min(items.length, shown + pageSize); shown < end; shown++)
+      list.append(draw(items[shown], shown));
     more.textContent = `Show more (${items.length - shown} left)`;
     more.hidden = shown === items.length;
   };
@@ -46,14 +47,16 @@ function markTokens(texts) {
   const [a, b] = texts.map((text) => text.match(/[\w.%@$]+|\s+|[^]/gu) ?? []);
   const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
   for (let i = a.length - 1; i >= 0; i--)
-    for (let j = b.length - 1; j >= 0; j--) common[i][j] = a[i] === b[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
+    for (let j = b.length - 1; j >= 0; j--)
+      common[i][j] = a[i] === b[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
   /** @type {(Node | string)[][]} */
   const [left, right] = [[], []];
-  for (let i = 0, j = 0; i < a.length || j < b.length; ) {
+  for (let i = 0, j = 0; i < a.length || j < b.length;) {
     if (a[i] === b[j]) {
       left.push(a[i++]);
       right.push(b[j++]);
-    } else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1])) left.push(element("mark", "", a[i++]));
+    } else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1]))
+      left.push(element("mark", "", a[i++]));
     else right.push(element("mark", "", b[j++]));
   }
   return [left, right];
@@ -82,22 +85,47 @@ function sideBySide(lines) {
 function drawHunk({ lines, source, path, cut }, kind) {
   const rows = sideBySide(lines).map((row) => {
     const [left, right] = row;
-    const contents = left && right && left !== right ? markTokens([left.text, right.text]) : row.map((line) => [line?.text ?? ""]);
+    const contents =
+      left && right && left !== right ? markTokens([left.text, right.text]) : row.map((line) => [line?.text ?? ""]);
     const cells = row.flatMap((line, side) => {
       const position = (side === 0 ? line?.baseline : line?.candidate) ?? "";
       const className = !line ? "blank" : { "-": "removed", "+": "added", " ": "" }[line.op];
-      return [element("td", "position", kind === "ir" ? "" : position.toString(kind === "binary" ? 16 : 10)), element("td", className, ...contents[side])];
+      return [
+        element("td", "position", kind === "ir" ? "" : position.toString(kind === "binary" ? 16 : 10)),
+        element("td", className, ...contents[side]),
+      ];
     });
     return element("tr", "", ...cells);
   });
-  const place = [source && `${source.file}${source.line ? `:${source.line}` : ` at offset ${source.offset}`}`, path, cut && "cut: there is more to this difference"];
-  return element("div", "hunk", element("div", "muted", place.filter(Boolean).join("  ·  ")), element("table", "", ...rows));
+  const place = [
+    source && `${source.file}${source.line ? `:${source.line}` : ` at offset ${source.offset}`}`,
+    path,
+    cut && "cut: there is more to this difference",
+  ];
+  return element(
+    "div",
+    "hunk",
+    element("div", "muted", place.filter(Boolean).join("  ·  ")),
+    element("table", "", ...rows),
+  );
 }
 
 /** @param {Finding} finding */
 function drawFinding({ kind, name, status, detail, spread, hunks }) {
-  const head = element("div", "head", element("span", "kind", kind), element("code", status, name), element("span", "", detail), element("span", "muted", spread ?? ""));
-  return element("div", "finding", head, paged(hunks, 3, (hunk) => drawHunk(hunk, kind)));
+  const head = element(
+    "div",
+    "head",
+    element("span", "kind", kind),
+    element("code", status, name),
+    element("span", "", detail),
+    element("span", "muted", spread ?? ""),
+  );
+  return element(
+    "div",
+    "finding",
+    head,
+    paged(hunks, 3, (hunk) => drawHunk(hunk, kind)),
+  );
 }
 
 /**
@@ -110,7 +138,13 @@ function drawChart(title, rows) {
   const drawRow = ({ name, delta, label }) => {
     const bar = element("span", delta > 0 ? "bar grew" : "bar shrank");
     bar.style.width = `${Math.max(0.5, 50 * Math.abs(delta / rows[0].delta))}%`;
-    return element("div", "row", Object.assign(element("code", "", name), { title: name }), element("span", "track", bar), element("span", "amount", label));
+    return element(
+      "div",
+      "row",
+      Object.assign(element("code", "", name), { title: name }),
+      element("span", "track", bar),
+      element("span", "amount", label),
+    );
   };
   return element("section", "chart", element("h2", "", title), paged(rows, 8, drawRow));
 }
@@ -120,9 +154,20 @@ function drawChart(title, rows) {
  * @param {boolean} isOpen
  */
 function drawProgram({ name, outcome, summary, findings, footnotes, sizes }, isOpen) {
-  const title = element("summary", "", element("span", `verdict ${outcome}`, outcome), element("strong", "", name), element("span", "muted", summary));
+  const title = element(
+    "summary",
+    "",
+    element("span", `verdict ${outcome}`, outcome),
+    element("strong", "", name),
+    element("span", "muted", summary),
+  );
   const details = /** @type {HTMLDetailsElement} */ (element("details", "", title));
-  const fill = () => details.append(paged(findings, 20, drawFinding), view.isSingle ? "" : drawChart("Size", sizes), ...footnotes.map((note) => element("p", "muted", note)));
+  const fill = () =>
+    details.append(
+      paged(findings, 20, drawFinding),
+      view.isSingle ? "" : drawChart("Size", sizes),
+      ...footnotes.map((note) => element("p", "muted", note)),
+    );
   details.open = isOpen;
   if (isOpen) fill();
   else details.addEventListener("toggle", fill, { once: true });
@@ -134,7 +179,9 @@ function drawResults(query) {
   /** @param {string} text */
   const has = (text) => text.toLowerCase().includes(query);
   /** @param {Finding} finding */
-  const matches = (finding) => has(`${finding.name} ${finding.spread ?? ""}`) || finding.hunks.some((hunk) => hunk.lines.some((line) => line.op !== " " && has(line.text)));
+  const matches = (finding) =>
+    has(`${finding.name} ${finding.spread ?? ""}`) ||
+    finding.hunks.some((hunk) => hunk.lines.some((line) => line.op !== " " && has(line.text)));
   const shared = view.shared.filter(matches);
   const programs = view.programs.flatMap((program) => {
     const findings = has(program.name) ? program.findings : program.findings.filter(matches);
@@ -143,14 +190,35 @@ function drawResults(query) {
   const sizes = [view.sizesByProgram, view.sizesBySymbol].map((rows) => rows.filter((row) => has(row.name)));
   return [
     element("div", "charts", drawChart("Size by program", sizes[0]), drawChart("Size by symbol", sizes[1])),
-    shared.length > 0 ? element("section", "", element("h2", "", `Changes that programs share (${shared.length})`), paged(shared, 10, drawFinding)) : "",
-    programs.length > 0 ? element("section", "", element("h2", "", `Programs (${programs.length})`), paged(programs, 50, (it, index) => drawProgram(it, index < 3))) : "",
+    shared.length > 0
+      ? element(
+          "section",
+          "",
+          element("h2", "", `Changes that programs share (${shared.length})`),
+          paged(shared, 10, drawFinding),
+        )
+      : "",
+    programs.length > 0
+      ? element(
+          "section",
+          "",
+          element("h2", "", `Programs (${programs.length})`),
+          paged(programs, 50, (it, index) => drawProgram(it, index < 3)),
+        )
+      : "",
     query && shared.length + programs.length === 0 ? element("p", "muted", "Nothing matches.") : "",
   ];
 }
 
-const filter = Object.assign(document.createElement("input"), { type: "search", placeholder: "Filter by program, name or changed text", ariaLabel: "Filter" });
+const filter = Object.assign(document.createElement("input"), {
+  type: "search",
+  placeholder: "Filter by program, name or changed text",
+  ariaLabel: "Filter",
+});
 const results = element("main", "", ...drawResults(""));
 filter.addEventListener("input", () => results.replaceChildren(...drawResults(filter.value.trim().toLowerCase())));
 const heading = element("h1", "", element("span", `verdict ${view.outcome}`, view.outcome), view.title);
-document.body.append(element("header", "", heading, element("p", "", view.summary), element("p", "muted", paths.join(" → ")), filter), results);
+document.body.append(
+  element("header", "", heading, element("p", "", view.summary), element("p", "muted", paths.join(" → ")), filter),
+  results,
+);

@@ -4,7 +4,7 @@
 //! address that anything uses, or, for a C string, to its terminator, since linkers share tails.
 
 use super::code::{Access, Code, Function};
-use super::image::{Fixup, Image, Location, Role, Symbol, Target};
+use super::image::{Fixup, Image, Location, Role, Section, Symbol, Target};
 use crate::error::Result;
 use crate::parallel;
 use crate::source::Source;
@@ -59,6 +59,10 @@ fn is_label(name: &[u8], image: &Image) -> bool {
 /// Whether the bytes read as text, in UTF-8 or not.
 pub fn is_text(bytes: &[u8]) -> bool {
     bytes.iter().all(|&byte| byte >= b' ' && byte < 0xf8 || b"\t\n\r\x1b".contains(&byte))
+}
+
+pub fn starts_string(section: &Section, offset: usize) -> bool {
+    matches!(section.slice(offset.saturating_sub(1)..offset + 2), [0, text @ ..] if is_text(text) && !text.is_empty())
 }
 
 fn named_atoms<'a>(image: &Image<'a>) -> Vec<Atom<'a>> {
@@ -118,7 +122,26 @@ impl<'a> Atoms<'a> {
         let list = named_atoms(image);
         let mut atoms = Self { named: list.len(), nameless: 0, list, loads: Vec::new() };
         let mut uses: BTreeMap<Location, Use> = BTreeMap::new();
-        for (location, access) in atoms.uses_in_code(source, image)? {
+        let data =
+            image.sections.iter().filter(|section| matches!(section.role, Role::Constants | Role::Variables));
+        let pointers = data
+            .flat_map(|section| &section.fixups)
+            .filter(|fixup| !fixup.is_relative)
+            .map(|fixup| fixup.target);
+        let mut in_code = atoms.uses_in_code(source, image)?;
+        if image.has_inferred_sizes {
+            let in_data = pointers.clone().filter_map(|target| match target {
+                Target::At(location) => Some((location, Access::Address)),
+                _ => None,
+            });
+            in_code
+                .iter()
+                .copied()
+                .chain(in_data)
+                .for_each(|(location, access)| atoms.end_constant_at(image, location, access));
+            in_code.retain(|&(location, _)| atoms.is_nameless_data(image, location));
+        }
+        for (location, access) in in_code {
             let how = match access {
                 Access::Memory { size, .. } if image.sections[location.section].role == Role::Constants => {
                     atoms.loads.push((location, size));
@@ -129,10 +152,7 @@ impl<'a> Atoms<'a> {
             };
             uses.entry(location).and_modify(|known| *known = how.max(*known)).or_insert(how);
         }
-        let data =
-            image.sections.iter().filter(|section| matches!(section.role, Role::Constants | Role::Variables));
-        let pointers = data.flat_map(|section| &section.fixups).filter(|fixup| !fixup.is_relative);
-        atoms.note_taken(image, pointers.map(|fixup| fixup.target), &mut uses);
+        atoms.note_taken(image, pointers, &mut uses);
         // A label starts a constant of its own, unless it is one of the linker's.
         for label in image.symbols.iter().filter(|symbol| is_label(symbol.name, image)) {
             uses.entry(Location { section: label.section, offset: label.range.start as i64 })
@@ -181,6 +201,26 @@ impl<'a> Atoms<'a> {
             && self.symbol_at(location).is_none()
     }
 
+    /// A size that was inferred takes in the nameless constants that follow. A compiler would have folded
+    /// a direct read from inside a constant, so such a use, a jump table or a string shows where it ends.
+    fn end_constant_at(&mut self, image: &Image, location: Location, access: Access) {
+        let (section, offset) = (&image.sections[location.section], location.offset as usize);
+        let Some(index) = self.symbol_at(location).filter(|_| section.role == Role::Constants) else {
+            return;
+        };
+        let start = self.list[index].start();
+        let is_number = |size| section.fixups_in(offset..offset + size).is_empty();
+        let is_another = match access {
+            Access::Memory { size, .. } => is_number(size),
+            Access::OffsetTable => true,
+            _ => is_number(2) && starts_string(section, offset),
+        };
+        let with_aliases = self.list[index..].iter_mut().take_while(|atom| atom.start() == start);
+        with_aliases
+            .filter(|_| is_another && location != start)
+            .for_each(|atom| atom.range.end = atom.range.end.min(offset));
+    }
+
     fn note_taken(
         &self,
         image: &Image,
@@ -210,7 +250,10 @@ impl<'a> Atoms<'a> {
             let uses = code.operands.iter().filter_map(|operand| {
                 let Target::At(location) = operand.target else { return None };
                 let is_use = !matches!(operand.access, Access::Branch | Access::Partial);
-                (is_use && self.is_nameless_data(image, location)).then_some((location, operand.access))
+                let may_be_nameless =
+                    image.has_inferred_sizes && image.sections[location.section].role == Role::Constants;
+                (is_use && (may_be_nameless || self.is_nameless_data(image, location)))
+                    .then_some((location, operand.access))
             });
             source.check_cancelled().map(|()| uses.collect::<Vec<_>>())
         });

@@ -102,7 +102,7 @@ impl<'i, 'a> Function<'i, 'a> {
         if self.image.machine == Some(Machine::X86) {
             x86::show(bytes, operands)
         } else {
-            arm64::show(&instruction.masked[..4], operands)
+            arm64::show(bytes, &instruction.masked, operands)
         }
     }
 }

@@ -134,6 +134,10 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
     }
 
     fn operand(&mut self, function: &Function<'_, 'a>, labels: &[usize], operand: &Operand<'a>) {
+        // In a linked file, the instruction that completes the address carries it.
+        if operand.access == Access::Partial && operand.kind == 0 {
+            return self.sink.remark(b"page");
+        }
         self.sink.hidden(&operand.kind.to_le_bytes());
         let label = function
             .offset_of(operand.target)
@@ -141,8 +145,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             .and_then(|offset| labels.binary_search(&offset).ok());
         match label {
             Some(label) => self.label(labels, label, false),
-            // In a linked file, the instruction that completes the address carries it.
-            None if operand.access == Access::Partial && operand.kind == 0 => self.sink.text(b"page"),
+
             None if operand.access == Access::Partial && self.is_nameless(operand.target) => {
                 self.sink.text(b"page")
             }
@@ -209,7 +212,11 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         self.sink.end_line(address);
         self.sink.uncertain(function.bytes, "its bytes differ, and its code was not decoded");
         for fixup in function.fixups() {
-            self.target(fixup.target, Access::Address);
+            match fixup.target {
+                // A relocation without a symbol is a hint to the linker, or a plain number.
+                Target::Unknown(number) => self.sink.hidden(&number.to_le_bytes()),
+                target => self.target(target, Access::Address),
+            }
             self.sink.end_line(address);
         }
     }

@@ -178,20 +178,11 @@ impl<'a> Image<'a> {
 }
 
 fn read_elf<'a>(elf: &ElfFile64<'a>, bytes: &'a [u8], image: &mut Image<'a>) -> Result<()> {
-    for index in (0..image.sections.len()).filter(|_| image.is_fixed).collect::<Vec<_>>() {
+    for index in 0..image.sections.len() {
         let section = &image.sections[index];
-        let words = section
-            .bytes
-            .as_chunks::<POINTER>()
-            .0
-            .iter()
-            .enumerate()
-            .filter(|_| matches!(section.role, Role::Constants | Role::Variables));
-        let pointers = words.filter_map(|(word, value)| {
-            let target = Target::At(image.guess_pointer(u64::from_le_bytes(*value), true)?);
-            Some(Fixup { offset: word * POINTER, size: POINTER, target, is_relative: false, kind: 0 })
-        });
-        image.sections[index].fixups = pointers.collect();
+        if image.fixed_extents.is_some() && matches!(section.role, Role::Constants | Role::Variables) {
+            image.sections[index].fixups = image.guess_pointers(section.bytes);
+        }
     }
     for section in elf.sections() {
         let packed = section.elf_section_header().relr(elf.endian(), bytes)?.into_iter().flatten();
@@ -224,6 +215,14 @@ fn read_macho<'a>(macho: &MachOFile64<'a>, bytes: &'a [u8], image: &mut Image<'a
         .iter()
         .find(|segment| segment.name() == Ok(Some("__TEXT")))
         .map_or(0, |segment| segment.address());
+    if let Some(index) = image.sections.iter().position(|section| section.name == "__init_offsets") {
+        let entries =
+            image.sections[index].bytes.as_chunks::<4>().0.iter().enumerate().map(|(entry, &offset)| {
+                let target = image.target(base.wrapping_add(u32::from_le_bytes(offset).into()));
+                Fixup { offset: entry * 4, size: 4, target, is_relative: false, kind: 0 }
+            });
+        image.sections[index].fixups = entries.collect();
+    }
     let mut commands = macho.macho_load_commands()?;
     while let Some(command) = commands.next()? {
         if let Some(info) = command.dyld_info()? {

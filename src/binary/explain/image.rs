@@ -1,6 +1,7 @@
 //! One object file or executable as plain data, the same for every format.
 
 use super::fixups;
+use super::guesses::Extents;
 use crate::binary::container::{Container, Member};
 use crate::binary::{layout, symbols};
 use crate::bytes::{contains, lossy};
@@ -119,8 +120,8 @@ pub struct Image<'a> {
     pub outline: String,
     pub is_linked: bool,
     pub is_stripped: bool,
-    /// Loaded at a fixed address, so a pointer looks like any other number.
-    pub is_fixed: bool,
+    /// Set if it loads at a fixed address, where a pointer looks like any other number.
+    pub fixed_extents: Option<Extents>,
     /// Symbols run to the next one, and so include padding.
     pub has_inferred_sizes: bool,
     /// Rust's strings have no terminator, and follow one another directly.
@@ -128,8 +129,6 @@ pub struct Image<'a> {
     /// By the file's own section index.
     pub sections: Vec<Section<'a>>,
     pub symbols: Vec<Symbol<'a>>,
-    /// In order. Only a file that loads at a fixed address needs them.
-    symbol_starts: Vec<Location>,
     /// The mapped sections in order of address.
     by_address: Vec<usize>,
     /// The thread-local sections, and the address that the thread pointer stands for.
@@ -247,21 +246,13 @@ impl<'a> Image<'a> {
             _ => symbols::thread_local_base(file).wrapping_sub(alignment.max(16)),
         };
         let is_elf = file.format() == BinaryFormat::Elf;
-        let is_fixed = is_elf && file.kind() == ObjectKind::Executable;
-        let starts = symbols
-            .iter()
-            .filter(|_| is_fixed)
-            .map(|it| Location { section: it.section, offset: it.range.start as i64 });
-        let mut symbol_starts: Vec<Location> = starts.collect();
-        symbol_starts.sort_unstable();
         let mut image = Self {
             machine,
             architecture: file.architecture(),
             outline: outline(file),
             is_linked: file.kind() != ObjectKind::Relocatable,
             is_stripped: symbols::is_stripped(file, &defined),
-            is_fixed,
-            symbol_starts,
+            fixed_extents: None,
             has_inferred_sizes: !is_elf && file.format() != BinaryFormat::Wasm,
             has_rust: symbols
                 .iter()
@@ -271,6 +262,7 @@ impl<'a> Image<'a> {
             by_address,
             thread_locals: (if is_elf { thread_locals } else { Vec::new() }, thread_pointer),
         };
+        image.fixed_extents = (is_elf && file.kind() == ObjectKind::Executable).then(|| Extents::new(&image));
         fixups::read(file, bytes, &mut image)?;
         if image.is_stripped {
             image.strip();
@@ -312,7 +304,9 @@ impl<'a> Image<'a> {
         let location = location
             .or_else(|| Some(Location { section: in_empty()?, offset: 0 }))
             .or_else(|| self.locate(address));
-        location.map_or(Target::Unknown(address), Target::At)
+        // A weak symbol that nothing defines is at address 0.
+        let outside = if address == 0 { Target::External(b"0", 0) } else { Target::Unknown(address) };
+        location.map_or(outside, Target::At)
     }
 
     pub fn address(&self, location: Location) -> u64 {
@@ -325,20 +319,6 @@ impl<'a> Image<'a> {
         let stays =
             !self.is_linked || (0..self.sections[target.section].size as i64).contains(&target.offset);
         if stays { Target::At(target) } else { self.target(self.address(target)) }
-    }
-
-    /// In a file that loads at a fixed address, what `value` points to if it is likely to be an
-    /// address. Unless it `is_likely` one anyway, a round number or a mask is taken as a number.
-    pub fn guess_pointer(&self, value: u64, is_likely: bool) -> Option<Location> {
-        let location = self.locate(if self.is_fixed { value } else { return None })?;
-        let is_round = value.trailing_zeros() >= 12 || value.trailing_ones() >= 8 || value.count_ones() <= 3;
-        let starts_symbol = self.symbol_starts.binary_search(&location).is_ok();
-        let is_plausible = match self.sections[location.section].role {
-            Role::Code => is_likely || starts_symbol && value.trailing_zeros() < 16,
-            Role::Other => false,
-            _ => is_likely || !is_round || starts_symbol && value.trailing_zeros() < 16,
-        };
-        is_plausible.then_some(location)
     }
 
     /// The variable at an offset from the thread pointer, in a linked ELF file.

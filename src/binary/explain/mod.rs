@@ -1,7 +1,7 @@
 //! Explains machine code and data.
 //!
-//! `image` and `fixups` read a file into plain sections and pointers. `x86` and `arm64` find what
-//! each instruction refers to. `atoms` divides the image into symbols and anonymous constants, and
+//! `image`, `fixups` and `guesses` read a file into plain sections and pointers. `x86` and `arm64`
+//! find what each instruction refers to. `atoms` divides the image into symbols and anonymous constants, and
 //! `module` presents those to the shared classification. `remainder` and `sizes` account for the
 //! bytes that no symbol holds.
 
@@ -10,6 +10,7 @@ mod atoms;
 mod code;
 mod emit;
 mod fixups;
+mod guesses;
 mod image;
 mod module;
 mod remainder;

@@ -30,7 +30,10 @@ pub struct Binary<'a> {
 
 /// Sections of pointers that the loader calls through. No symbol names them.
 pub fn is_startup_table(name: &str) -> bool {
-    name.contains("init_array") || name.contains("fini_array") || name.starts_with("__mod_")
+    name.contains("init_array")
+        || name.contains("fini_array")
+        || name.starts_with("__mod_")
+        || name == "__init_offsets"
 }
 
 fn identity(image: &Image, atom: &Atom) -> Identity {

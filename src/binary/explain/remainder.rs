@@ -103,7 +103,10 @@ pub fn units(modules: &[Binary; 2], symbols: &[Unit]) -> Vec<Unit> {
     let follows_layout = |name: &str, same_size: bool| match name {
         "[headers]" => outlines[0] == outlines[1],
         ".dynamic" | ".dynsym" => same_size,
-        ".eh_frame" | "__eh_frame" | "__unwind_info" | "__compact_unwind" | ".pdata" => {
+        _ if [".eh_frame", "__eh_frame", "__unwind_info", "__compact_unwind", ".pdata", ".xdata"]
+            .iter()
+            .any(|table| name.starts_with(table)) =>
+        {
             same_size || has_real_cause
         }
         _ => false,

@@ -102,12 +102,13 @@ impl Code {
         let stated = text
             .split_once("Instructions (size = ")
             .and_then(|(_, rest)| rest.split([')', ',']).next()?.parse().ok());
-        // WebAssembly's listing states no size, and ends with its last instruction.
+        // WebAssembly's listing states no size. What follows its last region is padding if it is nops.
         let end_of_line = |line: &str| {
             let mut fields = line.strip_prefix("0x")?.split_whitespace().skip(1);
             hex(fields.next()?)?.checked_add(fields.next()?.len() as i64 / 2)
         };
-        self.size = stated.or_else(|| text.lines().rev().find_map(end_of_line));
+        let listed = || text.lines().rev().filter(|line| !line.ends_with(" nop")).find_map(end_of_line);
+        self.size = stated.or_else(|| listed().max(self.regions.and_then(|regions| regions.jump_tables)));
         let rows = text.split_once("Source positions:").map_or("", |(_, table)| table).lines().skip(2);
         let row = |line: &str| {
             let mut fields = line.split_whitespace();

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, BTreeSet};
 /// The id of the function being compiled, among both sources and inlinings.
 pub const OUTERMOST: i64 = -1;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Position {
     pub inlining_id: i64,

@@ -61,7 +61,9 @@ fn graph(data: Value, annotations: &[Value], out: &mut String) {
         }
         let _ = writeln!(out, "{}", remarks.get(id).map_or("", String::as_str));
     }
-    list("blocks").for_each(|block| drop(writeln!(out, "block {}", stringify(block))));
+    for block in list("blocks") {
+        let _ = writeln!(out, "block {}", stringify(block));
+    }
 }
 
 /// Gives each item of a container a line, down to `levels` of containers of containers.

@@ -220,8 +220,14 @@ impl Trace {
         };
         resolved.nodes = self.code.nodes_of(instructions);
         resolved.blocks = self.code.blocks_of(instructions);
-        let positions: BTreeSet<Position> =
-            resolved.nodes.iter().filter_map(|node| self.positions.of_nodes.get(node)).copied().collect();
+        let made_code = |node: &&u32| matches!(self.code.node_ranges[node], [start, end] if start < end);
+        let positions: indexmap::IndexSet<Position> = resolved
+            .nodes
+            .iter()
+            .filter(made_code)
+            .filter_map(|node| self.positions.of_nodes.get(node))
+            .copied()
+            .collect();
         let stacks = match script_offset {
             Some(offset) if self.code.node_ranges.is_empty() => self.positions.frames_at_offset(offset),
             _ => positions.into_iter().map(|position| self.positions.frames(position)).collect(),

@@ -1,0 +1,84 @@
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { compareFiles, explain } from "../../index.js";
+import { DECODED, UNDECODED, sampleBuilder } from "../support/clang.js";
+import { run, scratch } from "../support/run.js";
+import { changedLines, named, sizeChange } from "../support/units.js";
+
+const file = scratch();
+const build = sampleBuilder(file);
+const plain = (names) => names.map((name) => name.replace(/^_/, ""));
+
+/** Each change, the one unit that it changes, and what its hunk shows. */
+const MUTATIONS = [
+  ["NUMBER=-5.25", "add_number", /./],
+  ['WORD="apple tie"', "say_word", /apple tie/],
+  ["LIMIT=42", "is_past", /0x2[ab]/],
+  ["SWAP_STRINGS", "answer", /./],
+  ["OTHER_CALLEE", "call_one", /second/],
+  ["OTHER_VARIABLE", "count", /other_counter/],
+  ["SWAP_CASES", "choose", /./],
+  ["SWAP_SLOTS", "slots", /first|second/],
+  ["PRIME=17", "primes", /11/],
+  ["OTHER_NAME", "names", /too/],
+];
+
+describe.each(Object.keys(DECODED))("%s", (form) => {
+  test("code that only moved is noise, and the sizes add up", async () => {
+    const paths = [build(form), build(form, "MOVED")];
+    const result = await explain(...paths);
+    expect(plain(named(result, "added"))).toEqual(["extra", "extra_counters", "extra_space"]);
+    expect(result.units.filter((unit) => unit.type !== "module" && !["added", "noise"].includes(unit.status))).toEqual([]);
+    expect(named(result, "changed")).toEqual([]);
+    expect(sizeChange(result)).toBe(fs.statSync(paths[1]).size - fs.statSync(paths[0]).size);
+  });
+
+  test.each(MUTATIONS)("%s changes %s alone, moved or not", async (define, name, shown) => {
+    for (const candidate of [build(form, define), build(form, define, "MOVED")]) {
+      const result = await explain(build(form), candidate);
+      expect(plain(named(result, "changed"))).toEqual([name]);
+      expect(changedLines(result.units[0]).join("\n")).toMatch(shown);
+    }
+  });
+
+  test("an added function has a chain from what was there", async () => {
+    const { units } = await explain(build(form), build(form, "NEW_CALL"));
+    expect(plain(units.find((unit) => /^_?leaf$/.test(unit.name)).chain)).toEqual(["start", "branch", "leaf"]);
+  });
+
+  test("a renamed function leaves its callers alone", async () => {
+    const result = await explain(build(form), build(form, "hidden=concealed"));
+    expect([plain(named(result, "renamed")), named(result, "changed")]).toEqual([["hidden"], []]);
+  });
+
+  test("the holder is the function that was edited", async () => {
+    expect((await compareFiles(build(form), build(form, "LIMIT=42"))).holder).toMatch(/^_?is_past$/);
+  });
+});
+
+test.each(Object.keys(UNDECODED))("%s is compared without decoding", async (form) => {
+  const paths = [build(form), build(form, "LIMIT=42")];
+  const result = await explain(...paths);
+  expect(result.notes.join()).toMatch(/code was not decoded/);
+  expect(named(result, "unresolved", "function")).toEqual(["is_past"]);
+  expect((await compareFiles(...paths)).holder).toBe("is_past");
+  expect(named(await explain(paths[0], build(form, "NEW_CALL")), "added", "function")).toEqual(["branch", "leaf"]);
+});
+
+test("a stripped pair is compared by section, and is never noise", async () => {
+  const paths = [[], ["LIMIT=42"]].map((defines, side) => {
+    run("llvm-strip", [build("x86_64 ELF PIE", ...defines), "-o", file(`stripped${side}`)]);
+    return file(`stripped${side}`);
+  });
+  const result = await explain(...paths);
+  expect([named(result, "unresolved"), result.notes]).toEqual([[".text"], [expect.stringMatching(/stripped/)]]);
+});
+
+test("each slice of a fat file is compared", async () => {
+  const paths = [[], ["LIMIT=42"]].map((defines, side) => {
+    const slices = [build("x86_64 Mach-O executable"), build("aarch64 Mach-O executable", ...defines)];
+    run("llvm-lipo", ["-create", ...slices, "-output", file(`fat${side}`)]);
+    return file(`fat${side}`);
+  });
+  expect(named(await explain(...paths), "changed")).toEqual(["_is_past"]);
+});

@@ -1,0 +1,3 @@
+export * from "./types/gate.js";
+export * from "./types/explain.js";
+export * from "./types/dumps.js";

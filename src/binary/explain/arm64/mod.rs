@@ -1,0 +1,103 @@
+//! Finds what AArch64 instructions refer to.
+
+mod flow;
+mod relaxation;
+mod words;
+
+use super::code::{Access, Code, Function, Instruction, Operand, TARGET_MARK};
+use super::image::{Role, Target};
+use flow::Flow;
+pub use words::access_size;
+use words::*;
+
+pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
+    let (image, start) = (function.image, function.start);
+    let flow = Flow::follow(function);
+    let completed_pages: foldhash::HashSet<u64> = flow
+        .completed
+        .iter()
+        .flatten()
+        .filter_map(|(target, _)| match target {
+            Target::At(location) => Some(image.address(*location) & !0xfff),
+            _ => None,
+        })
+        .collect();
+    let mut fixups = function.fixups().iter().peekable();
+    for (index, Effect { word, distance, .. }) in flow.effects.iter().copied().enumerate() {
+        let here = start.plus(index as i64 * 4);
+        let fixup =
+            std::iter::from_fn(|| fixups.next_if(|fixup| (fixup.offset as i64) < here.offset + 4)).last();
+        let resolved = match (fixup, distance) {
+            (Some(fixup), _) => {
+                let is_constant = matches!(fixup.target, Target::At(at) if image.sections[at.section].role == Role::Constants);
+                let access = if is_constant && is_unsigned_offset_access(word) {
+                    memory(word, access_size(word))
+                } else {
+                    Access::Address
+                };
+                Some((fixup.target, distance.map_or(access, |(_, access)| access)))
+            }
+            (None, Some((pages, Access::Partial))) => {
+                let page = (image.address(here) & !0xfff).wrapping_add_signed(pages);
+                Some((
+                    Target::Unknown(page),
+                    if completed_pages.contains(&page) { Access::Partial } else { Access::Address },
+                ))
+            }
+            (None, Some((distance, access))) => Some((image.relative(here, distance), access)),
+            _ if flow.is_partial[index] => Some((Target::Unknown(0), Access::Partial)),
+            _ => flow.completed[index],
+        };
+        let mut masked = [0; 16];
+        let encoding = match resolved {
+            Some((_, access)) if image.is_linked => {
+                relaxation::canonical(word & !address_field(word), access)
+            }
+            Some(_) => word & !address_field(word),
+            None => word,
+        };
+        masked[..4].copy_from_slice(&encoding.to_le_bytes());
+        code.instructions.push(Instruction {
+            offset: index * 4,
+            length: 4,
+            is_padding: word == NOP || word == 0,
+            masked,
+        });
+        let kind = fixup.map_or(0, |fixup| fixup.kind);
+        code.operands.extend(resolved.map(|(target, access)| Operand {
+            instruction: index,
+            target,
+            access,
+            kind,
+            is_immediate: false,
+        }));
+    }
+    code.end = flow.effects.len() * 4;
+    if image.is_linked {
+        relaxation::fold(&flow.effects, code);
+    }
+}
+
+pub fn show(bytes: &[u8], masked: &[u8], operands: &[Operand]) -> String {
+    let [word, masked] =
+        [bytes, &masked[..4]].map(|bytes| u32::from_le_bytes(bytes.try_into().unwrap_or_default()));
+    // An address may have been folded into a later instruction.
+    let word = match operands {
+        [] => masked,
+        _ if word == NOP => 0x1000_0000 | masked & 31,
+        _ => word & !address_field(word),
+    };
+
+    let text =
+        read(word).map_or_else(|| format!(".word {word:#010x}"), |instruction| instruction.to_string());
+    match text.strip_suffix("$+0x0").or(text.strip_suffix("#0x0")) {
+        _ if operands.is_empty() => text,
+        Some(start) => format!("{start}{TARGET_MARK}"),
+        None if is_add_immediate(word) => {
+            format!("add x{}, x{}, {TARGET_MARK}", register(word, 0), register(word, 5))
+        }
+        None => text
+            .strip_suffix(']')
+            .map_or_else(|| format!("{text}, {TARGET_MARK}"), |start| format!("{start}, {TARGET_MARK}]")),
+    }
+}
