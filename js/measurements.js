@@ -64,7 +64,10 @@ function compareCounts(baseline, candidate) {
 const median = (values) => native.median(new Float64Array(check.numbers("values", values)));
 
 /** @type {Api["geomean"]} */
-const geomean = (values) => native.geomean(new Float64Array(check.numbers("values", values)));
+function geomean(values) {
+  const logarithms = check.numbers("values", values).map(Math.log);
+  return Math.exp(logarithms.reduce((sum, value) => sum + value, 0) / (logarithms.length || 1));
+}
 
 /** @type {Api["timeRatio"]} */
 function timeRatio(rows, resamples = 2000) {
@@ -76,7 +79,7 @@ function timeRatio(rows, resamples = 2000) {
     const before = ratios.length;
     return check.numbers(`rows[${index}].ratios`, row?.ratios, ratios).length - before;
   });
-  const [ratio, low, high] = native.timeRatio(new Float64Array(ratios), lengths, resamples);
+  const [ratio, low, high] = native.bootstrap(new Float64Array(ratios), lengths, resamples).map(geomean);
   return { ratio, low, high };
 }
 

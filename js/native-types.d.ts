@@ -48,11 +48,11 @@ export interface Native {
   parseNm(text: Uint8Array): SymbolColumns;
   readSymbols(source: Source): SymbolColumns;
 
-  geomean(values: Float64Array): number;
+  bootstrap(ratios: Float64Array, rowLengths: Uint32Array, resamples: number): Float64Array[];
   matchMangled(names: Uint8Array, symbols: Uint8Array): boolean[];
   median(values: Float64Array): number;
   profileCounts(text: Uint8Array): [names: Strings, counts: Float64Array];
-  timeRatio(ratios: Float64Array, rowLengths: Uint32Array, resamples: number): number[];
+  
 
   explain(baseline: Source, candidate: Source, kind: Json, cancellation: Cancellation): Promise<Json>;
   explainBriefly(baseline: string, candidate: string, keepsNoise: boolean, cancellation: Cancellation): Promise<Json>;

@@ -1,7 +1,7 @@
 //! The gate's comparisons of IR and LLVM text: by bytes, named by unit.
 
 use crate::error::Result;
-use crate::source::{Source, first_difference, shared_length};
+use crate::source::{Source, are_equal, first_difference, shared_length};
 use crate::units::compare::{Comparison, Fate, ModuleDifference, function_fates, summarize};
 use crate::units::keys::{self, Keys};
 use crate::units::{Grammar, Step, split};
@@ -60,7 +60,7 @@ impl<'s, F: Format> Pair<'s, F> {
         let pair = Self::split_from(sources, known_prefix);
         if same_length
             && !compares_first
-            && pair.as_ref().map_or_else(|_| Ok(first_difference(sources)?.is_none()), Self::is_repeated)?
+            && pair.as_ref().map_or_else(|_| are_equal(sources), Self::is_repeated)?
         {
             return Ok(None);
         }

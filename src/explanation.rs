@@ -9,7 +9,7 @@ use crate::explain::report::{Explanation, Status, Unit};
 use crate::ir::module::Ir;
 use crate::kind::{self, Kind};
 use crate::llvm::module::Llvm;
-use crate::source::{Source, first_difference};
+use crate::source::{Source, are_equal};
 use crate::units::compare::Fate;
 use crate::{binary, dump, ir, llvm, parallel, profile};
 
@@ -40,7 +40,7 @@ pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation
 /// For a report over many files: `None` for equal bytes of any kind, and otherwise the explanation
 /// without the sizes that stayed the same and, unless it is wanted, without noise.
 pub fn explain_briefly(sources: [&Source; 2], keeps_noise: bool) -> Result<Option<Explanation>> {
-    if sources[0].len() == sources[1].len() && first_difference(sources)?.is_none() {
+    if are_equal(sources)? {
         return Ok(None);
     }
     let kind = Kind::resolve(sources, None)?;

@@ -3,7 +3,7 @@
 use crate::bytes::{contains, lines, without_bom};
 use crate::error::{Error, Result};
 use crate::llvm::layout::reject_bitcode;
-use crate::source::{Source, first_difference};
+use crate::source::{Source, are_equal};
 use object::FileKind;
 use serde::{Deserialize, Serialize};
 
@@ -77,7 +77,7 @@ impl Kind {
                     format!("is {ours}, but {} is {theirs}; they are of different kinds", sources[1].name);
                 Err(Error::new("ERR_KIND_MISMATCH", &sources[0].name, cause))
             }
-            _ if first_difference(sources)?.is_none() => Ok(None),
+            _ if are_equal(sources)? => Ok(None),
             [ours, _] => Err(unknown(sources[usize::from(ours.is_some())])),
         }
     }

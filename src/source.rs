@@ -315,3 +315,7 @@ pub fn first_difference(sources: [&Source; 2]) -> Result<Option<usize>> {
     let offset = earliest.into_inner();
     Ok((offset < length || sources[0].len != sources[1].len).then_some(offset))
 }
+
+pub fn are_equal(sources: [&Source; 2]) -> Result<bool> {
+    Ok(sources[0].len == sources[1].len && first_difference(sources)?.is_none())
+}

@@ -1,4 +1,7 @@
-//! Medians, geometric means and the seeded bootstrap of compile-time ratios.
+//! Medians, and the seeded bootstrap of compile-time ratios.
+//!
+//! The bootstrap only finds the resamples that bound the interval. JavaScript takes their geometric
+//! means, because no other logarithm agrees with V8's to the last bit.
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -28,16 +31,8 @@ pub fn median(values: &[f64]) -> f64 {
     middle(count, sorted[(count - 1) / 2], sorted[count / 2])
 }
 
-// `libm` and V8 both descend from fdlibm, and give the same result on every platform.
-fn mean_of_logs(sum: f64, count: usize) -> f64 {
-    if count == 0 { 1.0 } else { libm::exp(sum / count as f64) }
-}
-
-pub fn geomean(values: &[f64]) -> f64 {
-    mean_of_logs(values.iter().map(|&value| libm::log(value)).sum(), values.len())
-}
-
 /// The script's linear congruential generator. The same draws give the same interval.
+#[derive(Clone, Copy)]
 struct Draws(u32);
 
 impl Draws {
@@ -109,29 +104,34 @@ impl Row {
     }
 }
 
-/// The geometric mean of the rows' medians, and its 95% interval if there are any resamples.
-pub fn time_ratio(rows: &[&[f64]], resamples: usize) -> Result<(f64, Option<[f64; 2]>)> {
+/// Each row's median and then, if there are any resamples, its median in the two that bound the 95% interval.
+pub fn bootstrap(rows: &[&[f64]], resamples: usize) -> Result<Vec<Vec<f64>>> {
     let ratios: usize = rows.iter().map(|row| row.len()).sum();
     if resamples > limits::RESAMPLES || resamples.saturating_mul(ratios) > limits::DRAWS {
         let cause =
             format!("the limit is {} resamples and {} draws in all", limits::RESAMPLES, limits::DRAWS);
         return Err(Error::past_limit("resamples", cause));
     }
-    let ratio = geomean(&rows.iter().map(|row| median(row)).collect::<Vec<_>>());
+    let medians = rows.iter().map(|row| median(row)).collect();
+    let unordered = |medians| Ok(vec![medians, vec![f64::NAN], vec![f64::NAN]]);
     if resamples == 0 {
-        return Ok((ratio, None));
+        return Ok(vec![medians]);
     } else if rows.iter().any(|row| has_no_order(row)) {
-        return Ok((ratio, Some([f64::NAN; 2])));
+        return unordered(medians);
     }
-    let rows: Vec<Row> = rows.iter().map(|ratios| Row::new(ratios)).collect();
+    let prepared: Vec<Row> = rows.iter().map(|ratios| Row::new(ratios)).collect();
     let (mut draws, mut histogram) = (Draws(Draws::SEED), Vec::new());
-    let estimate =
-        |_| mean_of_logs(rows.iter().map(|row| row.resample(&mut draws, &mut histogram)).sum(), rows.len());
-    let mut estimates: Vec<f64> = (0..resamples).map(estimate).collect();
-    if has_no_order(&estimates) {
-        return Ok((ratio, Some([f64::NAN; 2])));
+    let estimate = |_| (draws, prepared.iter().map(|row| row.resample(&mut draws, &mut histogram)).sum());
+    let mut estimates: Vec<(Draws, f64)> = (0..resamples).map(estimate).collect();
+    if estimates.iter().any(|(_, sum)| sum.is_nan()) {
+        return unordered(medians);
     }
-    let quantile =
-        |share: f64| *estimates.select_nth_unstable_by((resamples as f64 * share) as usize, f64::total_cmp).1;
-    Ok((ratio, Some([0.025, 0.975].map(quantile))))
+    let [low, high] = [0.025, 0.975].map(|share| {
+        let place = (resamples as f64 * share) as usize;
+        let (mut draws, _) = *estimates.select_nth_unstable_by(place, |a, b| a.1.total_cmp(&b.1)).1;
+        let redraw =
+            |row: &&[f64]| median(&row.iter().map(|_| row[draws.below(row.len())]).collect::<Vec<_>>());
+        rows.iter().map(redraw).collect()
+    });
+    Ok(vec![medians, low, high])
 }

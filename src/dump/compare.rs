@@ -8,7 +8,7 @@ use crate::explain::lines;
 use crate::explain::model::{Entity, Identity, Module};
 use crate::explain::report::{Explanation, Hunk, Line, Status, Unit, UnitType};
 use crate::parallel;
-use crate::source::{Reader, Source, first_difference};
+use crate::source::{Reader, Source, are_equal};
 use crate::text::Text;
 use foldhash::{HashMap, HashSet};
 use serde::Serialize;
@@ -144,7 +144,10 @@ impl<'s> Pair<'s> {
     }
 
     pub fn outcomes(&self) -> Result<Vec<(Text, Outcome)>> {
-        self.for_each_function(|(name, passes)| Ok((name.clone(), self.outcome(passes)?)))
+        let is_repeated = are_equal(self.sources)?;
+        self.for_each_function(|(name, passes)| {
+            Ok((name.clone(), if is_repeated { Outcome::Word("same") } else { self.outcome(passes)? }))
+        })
     }
 
     fn unit(&self, (name, passes): Function) -> Result<Option<Unit>> {
@@ -201,7 +204,7 @@ fn list_difference(index: usize, passes: [Option<&Pass>; 2]) -> Outcome {
 }
 
 pub fn explain(sources: [&Source; 2], explanation: &mut Explanation) -> Result<()> {
-    if sources[0].len() == sources[1].len() && first_difference(sources)?.is_none() {
+    if are_equal(sources)? {
         return Ok(());
     }
     let pair = Pair::read(sources, None)?;

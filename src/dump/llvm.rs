@@ -293,8 +293,14 @@ pub fn read(source: &Source) -> Result<Contents> {
     }
     let last = latest.and_then(|index| histories[index].passes.last_mut());
     if let Some(last) = last.filter(|last| has_afters && last_event == Event::Before && !last.incomplete) {
-        last.incomplete = true;
-        contents.note_cut(format!("before {} finished", last.name));
+        // A compiler that gives up says so, and then the file is whole.
+        let last_section = ranges.last().cloned().unwrap_or_default();
+        if cursor.find(b"\nLLVM ERROR: ", last_section)?.is_some() {
+            contents.warnings.push(format!("the compiler stopped with an error in {}", last.name));
+        } else {
+            last.incomplete = true;
+            contents.note_cut(format!("before {} finished", last.name));
+        }
     }
     if !has_afters {
         histories.values_mut().for_each(|history| infer_afters(&mut history.passes));

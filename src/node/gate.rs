@@ -5,7 +5,7 @@ use super::packed::Strings;
 use super::{call, from_json, to_json};
 use crate::error::{Error, Result};
 use crate::kind::Kind;
-use crate::source::{Source, first_difference};
+use crate::source::{Source, are_equal};
 use crate::units::{self, Step, keys, split};
 use crate::{artifact, binary, ir, llvm, profile, timing};
 use napi::Env;
@@ -56,7 +56,7 @@ pub fn compare_executables(
 /// Lets equal executables return before their `nm` text is encoded.
 #[napi]
 pub fn bytes_equal(env: &Env, baseline: &[u8], candidate: &[u8]) -> napi::Result<bool> {
-    call(env, || Ok(first_difference(named(baseline, candidate).each_ref())?.is_none()))
+    call(env, || are_equal(named(baseline, candidate).each_ref()))
 }
 
 #[napi]
@@ -155,18 +155,17 @@ pub fn median(env: &Env, values: &[f64]) -> napi::Result<f64> {
     call(env, || Ok(timing::median(values)))
 }
 
+/// `lengths` cuts `ratios` into rows.
 #[napi]
-pub fn geomean(env: &Env, values: &[f64]) -> napi::Result<f64> {
-    call(env, || Ok(timing::geomean(values)))
-}
-
-/// The ratio and, if there are resamples, its bounds. `lengths` cuts `ratios` into rows.
-#[napi]
-pub fn time_ratio(env: &Env, mut ratios: &[f64], lengths: &[u32], resamples: f64) -> napi::Result<Vec<f64>> {
+pub fn bootstrap(
+    env: &Env,
+    mut ratios: &[f64],
+    lengths: &[u32],
+    resamples: f64,
+) -> napi::Result<Vec<Float64Array>> {
     call(env, || {
         let rows: Vec<&[f64]> =
             lengths.iter().filter_map(|&length| ratios.split_off(..length as usize)).collect();
-        let (ratio, bounds) = timing::time_ratio(&rows, resamples as usize)?;
-        Ok(std::iter::once(ratio).chain(bounds.into_iter().flatten()).collect())
+        Ok(timing::bootstrap(&rows, resamples as usize)?.into_iter().map(Float64Array::new).collect())
     })
 }

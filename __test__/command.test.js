@@ -1,0 +1,99 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import fs from "node:fs";
+import { describe, expect, test } from "vitest";
+import { compareDirectories } from "../index.js";
+import { times } from "./support/random.js";
+import { ROOT, command, example, fixture, run, scratch } from "./support/run.js";
+
+const file = scratch();
+const define = (name, ...lines) => `define i32 @${name}() {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
+const pair = (name, ...texts) => texts.map((text, side) => file(`${name}.${side}`, text));
+
+test("shows a program's stages together, and exits 1", () => {
+  const { status, stdout } = command(...example());
+  expect(status).toBe(1);
+  expect(stdout).toMatch(/^DIFFERS {2}shop {2}1 real change.*\n {2}ir +discount +main.ts:10 +"-" → "\+"\n {2}llvm +sc_f_discount\n +- .*fsub.*\n +\+ .*fadd/);
+  expect(stdout).toMatch(/\d+ units only moved.*--show noise/);
+});
+
+test("npm start's script exits 0", () => {
+  expect(run(process.execPath, [`${ROOT}/examples/start.js`])).toContain("DIFFERS");
+});
+
+test("identical bytes exit 0, and noise only when that is asked for", () => {
+  const noisy = pair("noise", define("f", "%a = add i32 1, 1", "ret i32 %a"), define("g", "%b = add i32 1, 1", "ret i32 %b"));
+  const codes = [[noisy[0], noisy[0]], noisy, [...noisy, "--ignore-noise"], [...example(), "--ignore-noise"]].map((args) => command(...args).status);
+  expect(codes).toEqual([0, 1, 0, 1]);
+});
+
+test.each([[[]], [["--nope"]], [["missing", "missing"]], [[fixture("meaning.ll"), fixture("sample.elf")]], [[fixture("meaning.ll"), fixture("")]], [[fixture("meaning.ll")]], [[...example(), "--html", file("no/such/page.html")]]])(
+  "an error is one line and exit 2 (%#)",
+  (args) => {
+    const { status, stderr } = command(...args);
+    expect([status, stderr]).toEqual([2, expect.stringMatching(/^zero-cost-compare: .+\n$/)]);
+  },
+);
+
+test("--help, --version, --show and --filter", () => {
+  expect(command("--help").stdout).toContain("Examples");
+  expect(command("--version").stdout).toMatch(/^\d+\.\d+\.\d+\n$/);
+  expect(command(...example(), "--show", "noise").stdout).toMatch(/shipping +noise/);
+  expect(command(...example(), "--show", "noise", "--filter", "discount").stdout).not.toContain("shipping");
+});
+
+test("control characters never come out raw", () => {
+  const { stdout } = command(...pair("escape", ...[1, 2].map((value) => define('"a\x1b[2J\u202eb"', `ret i32 ${value}`))));
+  expect(stdout).toContain("a\\u001b[2J\\u202eb");
+  expect([stdout.includes("\x1b"), stdout.includes("\u202e")]).toEqual([false, false]);
+});
+
+test("a closed pipe ends quietly", async () => {
+  const paths = pair("long", ...[1, 2].map((value) => times(5000, (n) => define(`f${n}`, `ret i32 ${value}`)).join("")));
+  const child = spawn(process.execPath, [`${ROOT}/js/cli/main.js`, ...paths, "--full"]);
+  child.stdout.destroy();
+  const [stderr, [status]] = await Promise.all([child.stderr.toArray(), once(child, "close")]);
+  expect([status, stderr]).toEqual([1, []]);
+});
+
+test("lists a dump's passes, prints one, and resolves a pc", () => {
+  expect(command(fixture("dumps/small.cfg")).stdout).toMatch(/0 \* folding/);
+  expect(command(fixture("dumps/small.cfg"), "--pass", "0").stdout).toContain("Add [i1,i1]");
+  expect(command(fixture("dumps/inline.turbo.json"), "--pc", "0x49").stdout).toContain("sq@26 < norm@59 < hot@107");
+});
+
+describe("two directories", () => {
+  const roots = [file("tree/baseline"), file("tree/candidate")];
+  for (const [side, name] of ["baseline", "candidate"].entries()) {
+    for (const size of [3, 1, 2]) file(`tree/${name}/p${size}/main.ll`, define(`f${size}`, `%v${size} = ${["add", "mul"][side]} i32 1, 2`, ...times(size, () => "ret i32 0")));
+    file(`tree/${name}/same/main.ll`, define("f", "ret i32 0"));
+    file(`tree/${name}/other/log.txt`, name);
+    file(`tree/${name}/other/only-${name}`, "");
+    file(`tree/${name}/cut/main.ll`, define("f", "ret i32 0").slice(0, side ? -4 : undefined));
+  }
+
+  test("a shared change is one group, and a bad file stops nothing", async () => {
+    const progress = [];
+    const report = await compareDirectories(...roots, { onProgress: (...counts) => progress.push(counts) });
+    expect(report.groups).toMatchObject([{ kind: "llvm", smallest: "p1", programs: ["p1", "p2", "p3"] }]);
+    expect(report.programs.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual(["cut error", "other differs", "p1 differs", "p2 differs", "p3 differs", "same identical"]);
+    expect(report.programs[1].files.map(({ status }) => status)).toEqual(["differs", "only-baseline", "only-candidate"]);
+    expect(progress.at(-1)).toEqual([8, 8]);
+  });
+
+  test("the command shows it once", () => {
+    const { status, stdout } = command(...roots);
+    expect([status, stdout.match(/= mul i32/g).length]).toEqual([2, 1]);
+    expect(stdout).toContain("in 3 programs, smallest: p1");
+  });
+
+  test("--json is the library's report, every time", async () => {
+    const [first, second] = times(2, () => command(...roots, "--json").stdout);
+    expect([second, JSON.parse(first)]).toEqual([first, await compareDirectories(...roots)]);
+  });
+
+  test("--html writes one page", () => {
+    command(...roots, "--html", file("report.html"));
+    expect(fs.readFileSync(file("report.html"), "utf8")).toMatch(/^<!doctype html>[^]*smallest: p1/);
+  });
+});

@@ -1,0 +1,68 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { compareDumps, explain, openDump, openTrace } from "../index.js";
+import { fixture } from "./support/run.js";
+import { changedLines } from "./support/units.js";
+
+const read = (name) => fs.readFileSync(fixture(`dumps/${name}`), "utf8");
+const [cfg, llvm, racket, turbo] = ["small.cfg", "fib.llvm.txt", "example.racket.txt", "tiny.turbo.json"].map(read);
+const open = (text) => openDump(Buffer.from(text));
+const outcomes = async (a, b) => [...(await compareDumps(Buffer.from(a), Buffer.from(b))).values()];
+
+test("the format is told from the content", async () => {
+  const dumps = await Promise.all([cfg, llvm, racket, turbo].map(open));
+  expect(dumps.map(({ format, truncated }) => [format, truncated])).toEqual(["dex2oat", "llvm", "racket", "turbofan"].map((format) => [format, false]));
+  await expect(open("hello")).rejects.toMatchObject({ code: "ERR_UNKNOWN_KIND" });
+});
+
+test("before and after are one pass, and the disassembly gives dex pcs", async () => {
+  const dump = await open(cfg);
+  const [method] = dump.functions;
+  expect(dump.passes(method).map(({ name }) => name)).toEqual(["folding", "disassembly"]);
+  expect([dump.text(method, 0, "before"), dump.text(method, 0)]).toEqual([expect.stringContaining("Mul"), expect.stringContaining("Add")]);
+  expect(dump.dexPcs()).toEqual({ [method]: { 0: 2 } });
+  dump.close();
+  expect(() => dump.text(method, 0)).toThrow(/closed/);
+});
+
+test("the pipeline can be built for some functions", async () => {
+  const dump = await open(llvm);
+  expect(dump.toOptPipeline({ functions: ["sc_f_fib"] })).toEqual({ sc_f_fib: dump.toOptPipeline().sc_f_fib });
+});
+
+test.each([["dex2oat", cfg], ["LLVM", llvm], ["Racket", racket], ["TurboFan", turbo]])("a cut %s dump keeps its whole passes, and says that it was cut", async (_, text) => {
+  const [whole, cut] = await Promise.all([text, text.slice(0, text.length * 0.9)].map(open));
+  expect([cut.truncated, cut.warnings.join()]).toEqual([true, expect.stringContaining("cut short")]);
+  const [passes] = Object.values(cut.toOptPipeline()).map((list) => list.filter((pass) => !pass.incomplete));
+  expect(passes.length).toBeGreaterThan(0);
+  expect(passes).toEqual(Object.values(whole.toOptPipeline())[0].slice(0, passes.length));
+});
+
+test("tells an input, an output and the list of passes apart", async () => {
+  expect(await outcomes(cfg, cfg.replace("Mul", "Div"))).toEqual([{ index: 0, reason: "input", pass: "folding" }]);
+  expect(await outcomes(cfg, cfg.replace("Add", "Shl"))).toEqual([{ index: 0, reason: "content", pass: "folding" }]);
+  expect(await outcomes(cfg, cfg.replaceAll("folding", "gvn"))).toEqual([{ index: 0, reason: "pass-list", baseline: "folding", candidate: "gvn" }]);
+});
+
+test.each([
+  ["dates", cfg, cfg.replace("date 1", "date 2")],
+  ["metadata and attribute numbers", llvm, llvm.replace(/([!#])(\d+)/g, "$11$2")],
+  ["gensyms", racket, racket.replace(/([a-z]\.)(\d+)\b/g, "$19$2")],
+  ["addresses", turbo, turbo.replace(/0x[\da-f]{2}([\da-f]{10})\b/g, "0x3c$1")],
+])("%s are no difference", async (_, a, b) => {
+  expect(b).not.toBe(a);
+  expect(new Set(await outcomes(a, b))).toEqual(new Set(["same"]));
+});
+
+test("explain shows the hunk at the first pass that diverges", async () => {
+  const [unit] = (await explain(Buffer.from(cfg), Buffer.from(cfg.replaceAll("Add", "Shl")))).units;
+  expect([unit.pass, changedLines(unit).join()]).toEqual(["folding", expect.stringMatching(/^-.*Add.*,\+.*Shl/)]);
+});
+
+test("a pc resolves to its nodes and inline stack, and back", async () => {
+  const trace = await openTrace(fixture("dumps/inline.turbo.json"));
+  expect(trace.resolvePc(73)).toMatchObject({ instructions: [12], nodes: [89, 164, 165, 166, 190], stacks: ["sq@26 < norm@59 < hot@107"] });
+  expect([trace.nodeInstructions(166), trace.nodePcs([166])]).toEqual([[12, 13], [73]]);
+  expect(trace.inlineStack(trace.nodePosition(166)).map(({ scriptOffset }) => scriptOffset)).toEqual([26, 59, 107]);
+  expect(trace.resolvePc(trace.codeSize).kind).toBe(null);
+});

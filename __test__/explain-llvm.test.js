@@ -1,0 +1,86 @@
+import fs from "node:fs";
+import { expect, test } from "vitest";
+import { explain } from "../index.js";
+import { MUTATIONS, mutated, renumbered } from "./support/llvm.js";
+import { seeded, times } from "./support/random.js";
+import { example, fixture } from "./support/run.js";
+import { changedLines, named, notNoise } from "./support/units.js";
+
+const MODULES = [fixture("meaning.ll"), example("main.ll")[0]].map((file) => fs.readFileSync(file, "utf8"));
+const [clang] = MODULES;
+const between = (a, b) => explain(Buffer.from(a), Buffer.from(b), { kind: "llvm" });
+const define = (name, ...lines) => `define ${name.startsWith("main") ? "" : "internal "}i32 @${name}() {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
+
+test("a consistent renumbering is only noise", async () => {
+  for (const [seed, module] of [...MODULES, ...MODULES, ...MODULES].entries()) {
+    const result = await between(module, renumbered(module, seeded(seed)));
+    expect([result.identical, notNoise(result)]).toEqual([false, []]);
+  }
+});
+
+test.each(MUTATIONS)("a mutation of %s is a change, renumbered or not", async (...mutation) => {
+  const cases = times(12, (seed) => [MODULES[seed % 2], mutated(MODULES[seed % 2], mutation, seeded(seed)), seed]).filter(([, edited]) => edited);
+  expect(cases.length).toBeGreaterThan(0);
+  for (const [module, edited, seed] of cases) {
+    const { units } = await between(module, seed % 4 < 2 ? edited : renumbered(edited, seeded(seed)));
+    expect(units[0].status, `seed ${seed}`).toBe("changed");
+    expect(changedLines(units[0])).not.toEqual([]);
+  }
+});
+
+test("a function with the same bytes is changed when its literal is", async () => {
+  const result = await between(clang, clang.replace("hello", "swap!").replace("world", "hello").replace("swap!", "world"));
+  expect(notNoise(result)).toEqual(["changed greet"]);
+  expect(changedLines(result.units[0])[0]).toContain('@say(ptr noundef nonnull c"hello\\00")');
+});
+
+test("hunks have context and each file's line numbers", async () => {
+  const edited = `; two\n; lines\n${clang.replace("mul nsw i32 %0, 3", "mul nsw i32 %0, 4")}`;
+  const number = clang.split("\n").findIndex((line) => line.includes("mul nsw")) + 1;
+  const { lines } = (await between(clang, edited)).units[0].hunks[0];
+  expect(lines.filter(({ op }) => op !== " ")).toEqual([
+    { op: "-", text: "%2 = mul nsw i32 %0, 3", baseline: number },
+    { op: "+", text: "%2 = mul nsw i32 %0, 4", candidate: number + 2 },
+  ]);
+  expect(lines.at(-1)).toMatchObject({ op: " ", baseline: number + 3, candidate: number + 5 });
+});
+
+test("debug locations are noise", async () => {
+  expect(notNoise(await between(clang, clang.replace(/line: (\d+)/g, "line: 1$1")))).toEqual([]);
+});
+
+test("functions that call each other are paired by body when a counter shifts", async () => {
+  const pair = (a, b) => define(a, `%1 = call i32 @${b}()`, "ret i32 1") + define(b, `%1 = call i32 @${a}()`, "ret i32 2") + define("main", `%1 = call i32 @${a}()`, "ret i32 %1");
+  const result = await between(pair("fn0", "fn1"), define("fn0", "ret i32 9") + pair("fn1", "fn2"));
+  expect(notNoise(result)).toEqual(["added fn0", "renamed fn0", "renamed fn1"]);
+  expect([result.units[2].candidateName, named(result, "noise")]).toEqual(["fn2", ["main"]]);
+});
+
+test("calling another function is no rename", async () => {
+  const module = (callee) => define("a", "ret i32 1") + define("b", "ret i32 2") + define("main", `%1 = call i32 @${callee}()`, "ret i32 %1");
+  expect(notNoise(await between(module("a"), module("b")))).toEqual(["changed main"]);
+});
+
+test("an inserted global shifts nothing, and a new order is one unit", async () => {
+  const lines = times(9, (n) => `@g${n} = global i32 ${n}\n`);
+  expect((await between(lines.join(""), ["@new = global i8 0\n", ...lines].join(""))).units).toMatchObject([{ name: "new", type: "data", status: "added" }]);
+  expect((await between(lines.join(""), lines.toReversed().join(""))).units).toMatchObject([{ name: "<order>", status: "noise" }]);
+});
+
+test("cycles of metadata compare by content", async () => {
+  const module = (a, b, word) => `${define("main", `ret i32 0, !note !${a}`)}!${a} = !{!${b}}\n!${b} = !{!${a}, !"${word}"}\n`;
+  expect(notNoise(await between(module(0, 1, "x"), module(7, 3, "x")))).toEqual([]);
+  expect(notNoise(await between(module(0, 1, "x"), module(0, 1, "y")))).toEqual(["changed main"]);
+});
+
+test("names are demangled for display", async () => {
+  const [unit] = (await between(define("_ZN8geometry4areaEdd", "ret i32 1"), define("_ZN8geometry4areaEdd", "ret i32 2"))).units;
+  expect(unit.displayName).toBe("geometry::area(double, double)");
+});
+
+test("a large difference is cut, and says so", async () => {
+  const long = (step) => define("main", ...times(5000, (n) => `%v${n} = add i32 ${n * step}, 1`));
+  const { hunks } = (await between(long(2), long(-3))).units[0];
+  expect(hunks.at(-1).cut).toBe(true);
+  expect(hunks.flatMap((hunk) => hunk.lines).length).toBeLessThan(300);
+});
