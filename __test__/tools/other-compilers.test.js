@@ -60,7 +60,7 @@ test.each([["-print-after-all"], ["-print-before-all"], ["-print-before-all", "-
 });
 
 test.each([process.execPath, process.env.NODE_24 ?? process.execPath])("two TurboFan runs are the same, and an edit is not (%#)", async (node) => {
-  const traces = [1234567, 1234567, 1234568].map((constant, index) => {
+  const traces = [1234, 1234, 1235].map((constant, index) => {
     const script = `const names = new Map([[1, "one"]]);
       function inner(point) { return point.x * 0.5 + Math.sin(point.y); }
       function hot(list) { let sum = 0; for (const point of list) sum += inner(point) + ${constant}; return [sum, names.get(1) + "s"]; }

@@ -1,0 +1,91 @@
+//! What each fuzz target does. Errors are fine; a panic, a hang or `identical` for different bytes is not.
+
+use zero_cost_compare::binary::container::Container;
+use zero_cost_compare::dump::turbofan::trace::{Query, Trace};
+use zero_cost_compare::dump::{Dump, Format, cfg, compare};
+use zero_cost_compare::kind::Kind;
+use zero_cost_compare::source::Source;
+use zero_cost_compare::{artifact, binary as binaries, explanation, ir, llvm, profile as profiles};
+
+/// Explains the input against a copy with one byte changed and against its own first part, so that
+/// both sides mostly parse. The input's last bytes choose the place.
+fn in_pairs(bytes: &[u8], kind: Kind, also: impl Fn([&Source; 2])) {
+    let Some(&[low, high]) = bytes.last_chunk() else { return };
+    let place = usize::from(u16::from_le_bytes([low, high])) % bytes.len();
+    let mut edited = bytes.to_vec();
+    edited[place] ^= 1;
+    for other in [&edited[..], &bytes[..place]] {
+        let sources = [Source::memory("baseline", bytes), Source::memory("candidate", other)];
+        if let Ok(explanation) = explanation::explain(sources.each_ref(), Some(kind)) {
+            assert!(!explanation.identical && !explanation.units.is_empty());
+        }
+        also(sources.each_ref());
+    }
+}
+
+fn gate<F: artifact::Format>(sources: [&Source; 2]) {
+    assert!(!matches!(artifact::compare::<F>(sources), Ok(None)));
+}
+
+pub fn ir(bytes: &[u8]) {
+    in_pairs(bytes, Kind::Ir, gate::<ir::layout::Layout>);
+}
+
+pub fn llvm(bytes: &[u8]) {
+    in_pairs(bytes, Kind::Llvm, gate::<llvm::layout::Layout>);
+}
+
+pub fn binary(bytes: &[u8]) {
+    in_pairs(bytes, Kind::Binary, |sources| {
+        assert!(!matches!(binaries::compare::with_own_symbols(sources), Ok(None)));
+        let _ = binaries::compare::with_nm(sources, [b"1000 40 T a\n8 8 D b", b"1000 T a"]);
+        let _ = binaries::symbols::list_unstripped(&Container::new(sources[0]));
+    });
+}
+
+pub fn nm(bytes: &[u8]) {
+    let files = [
+        &include_bytes!("../../__test__/fixtures/sample.elf")[..],
+        include_bytes!("../../__test__/fixtures/sample.edited.elf"),
+    ];
+    let sources = files.map(|file| Source::memory("program", file));
+    let _ = binaries::compare::with_nm(sources.each_ref(), bytes.split_at(bytes.len() / 2).into());
+}
+
+pub fn profile(bytes: &[u8]) {
+    in_pairs(bytes, Kind::Profile, |_| {});
+    let names: Vec<&[u8]> = bytes.split(|byte| b"\n=".contains(byte)).collect();
+    profiles::mangled::matches(&names, &names);
+}
+
+pub fn dump(bytes: &[u8], format: Format) {
+    let source = Source::memory("source", bytes);
+    if let Ok(dump) = Dump::read(&source, Some(format)) {
+        for pass in dump.contents.functions.iter().flat_map(|(_, passes)| passes).take(50) {
+            let _ = dump.text(&mut source.cursor(), pass.after.as_ref());
+        }
+        let _ = cfg::dex_pcs(&dump, &source);
+    }
+    in_pairs(bytes, Kind::Dump, |sources| {
+        let _ = compare::Pair::read(sources, Some(format)).and_then(|pair| pair.outcomes());
+    });
+}
+
+pub fn turbofan(bytes: &[u8]) {
+    dump(bytes, Format::Turbofan);
+    let Ok(trace) = Trace::read(Source::memory("source", bytes.to_vec())) else { return };
+    for number in [0, 1, 2, 3, 40, 73] {
+        let (index, offset) = (number as usize, i64::from(number));
+        let queries = [
+            Query::Summary(),
+            Query::Schedule(index),
+            Query::ResolvePc(offset),
+            Query::NodeBytecodePosition(number),
+            Query::NodePcs(vec![number]),
+            Query::BlockPcs(number),
+            Query::PositionsOnLine(index, -1),
+            Query::PositionAt(-1, offset),
+        ];
+        queries.into_iter().for_each(|query| drop(trace.answer(query)));
+    }
+}

@@ -1,0 +1,4 @@
+#![no_main]
+use zero_cost_compare::dump::Format;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| zero_cost_compare_fuzz::dump(bytes, Format::Dex2oat));
