@@ -3,6 +3,7 @@
 use super::report::{Hunk, Line};
 use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, Token};
+use std::hash::Hash;
 
 const CONTEXT: usize = 3;
 
@@ -11,18 +12,21 @@ pub const MOST_HUNKS: usize = 24;
 pub const MOST_LINES: usize = 240;
 pub const WIDEST_LINE: usize = 400;
 
-/// Items are aligned a window at a time, which grows while most of it finds no match.
-const WINDOWS: [usize; 3] = [512, 4096, 16_384];
+/// Items are aligned a window at a time, because Myers' algorithm is quadratic in what differs.
+const WINDOWS: [usize; 2] = [64, 256];
+
+/// After a stretch that is mostly new, this many equal items in a row bring the sides back in line.
+const ANCHOR: usize = 32;
 
 /// Aligning stops after this many differing items, since no more could be shown.
-const MOST_DIFFERING: usize = 4 * MOST_LINES;
+const MOST_DIFFERING: usize = 3 * MOST_LINES;
 
 /// An item's index in the baseline, in the candidate, or in both.
 pub type Row = [Option<usize>; 2];
 
 /// The items of both sides in order, with equal items sharing a row. After many differences the
 /// rest are left out.
-pub fn align<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
+pub fn align<T: Copy + Eq + Hash>(items: [&[T]; 2]) -> Vec<Row> {
     let mut rows = Vec::with_capacity(items[0].len());
     let (mut at, mut differing) = ([0, 0], 0);
     while differing < MOST_DIFFERING {
@@ -33,20 +37,10 @@ pub fn align<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
         if rest.iter().all(|rest| rest.is_empty()) {
             break;
         }
-        let mut window = Vec::new();
-        for size in WINDOWS {
-            window = align_whole(rest.map(|rest| &rest[..rest.len().min(size)]));
-            if rest.iter().all(|rest| rest.len() <= size) {
-                break;
-            }
-            // The end of a window is aligned without knowing what follows, so it is done again.
-            let is_matched = window.iter().filter(|row| is_shared(row)).count() * 3 >= size * 2;
-            window.truncate(window.len() / 2);
-            if is_matched {
-                window.truncate(window.iter().rposition(is_shared).map_or(window.len(), |last| last + 1));
-                break;
-            }
-        }
+        let window = WINDOWS
+            .into_iter()
+            .find_map(|size| align_window(rest, size))
+            .unwrap_or_else(|| align_to_anchor(rest));
         differing += window.iter().filter(|row| !is_shared(row)).count();
         let start = at;
         rows.extend(window.iter().map(|row| [0, 1].map(|side| row[side].map(|index| start[side] + index))));
@@ -55,8 +49,48 @@ pub fn align<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
     rows
 }
 
+fn first<T>(items: &[T], most: usize) -> &[T] {
+    &items[..items.len().min(most)]
+}
+
+/// Rows for some of the first `size` items, unless too few of them match to trust it.
+fn align_window<T: Copy + Eq + Hash>(items: [&[T]; 2], size: usize) -> Option<Vec<Row>> {
+    let mut rows = align_whole(items.map(|items| first(items, size)));
+    if items.iter().any(|items| items.len() > size) {
+        let is_matched = rows.iter().filter(|row| is_shared(row)).count() * 3 >= size * 2;
+        // The end of a window is aligned without knowing what follows, so it is done again.
+        let last_shared = rows[..rows.len() / 2].iter().rposition(is_shared).filter(|_| is_matched)?;
+        rows.truncate(last_shared + 1);
+    }
+    Some(rows)
+}
+
+/// Rows up to the nearest run that both sides have, or else to the end. Only their start is aligned.
+fn align_to_anchor<T: Copy + Eq + Hash>(items: [&[T]; 2]) -> Vec<Row> {
+    let mut seen: [HashMap<&[T], usize>; 2] = Default::default();
+    // One side's runs are noted only now and then. Whatever precedes the match is then given back.
+    let mut anchor = (0..items[0].len().max(items[1].len()))
+        .find_map(|at| {
+            (0..2).find_map(|side| {
+                let run = items[side].get(at..at + ANCHOR).filter(|_| side == 1 || at % (ANCHOR / 2) == 0)?;
+                seen[side].entry(run).or_insert(at);
+                let other = *seen[1 - side].get(run)?;
+                Some(if side == 0 { [at, other] } else { [other, at] })
+            })
+        })
+        .unwrap_or(items.map(<[T]>::len));
+    while anchor[0] > 0 && anchor[1] > 0 && items[0][anchor[0] - 1] == items[1][anchor[1] - 1] {
+        anchor = anchor.map(|at| at - 1);
+    }
+    let aligned = [0, 1].map(|side| first(&items[side][..anchor[side]], WINDOWS[1]));
+    let mut rows = align_whole(aligned);
+    rows.extend((aligned[0].len()..anchor[0]).map(|index| [Some(index), None]));
+    rows.extend((aligned[1].len()..anchor[1]).map(|index| [None, Some(index)]));
+    rows
+}
+
 /// Every item of both sides in order, with equal items sharing a row.
-pub fn align_whole<T: Copy + Eq + std::hash::Hash>(items: [&[T]; 2]) -> Vec<Row> {
+fn align_whole<T: Copy + Eq + Hash>(items: [&[T]; 2]) -> Vec<Row> {
     let mut numbers: HashMap<T, u32> = HashMap::default();
     let tokens = items.map(|items| {
         let token = |&item| {
@@ -142,4 +176,25 @@ pub fn assemble(
     }
     hunks.last_mut().into_iter().for_each(|last| last.cut |= stopped_early);
     hunks
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn differing(ours: &[u32], theirs: &[u32]) -> usize {
+        let rows = align([ours, theirs]);
+        assert!(rows.iter().all(|row| !matches!(*row, [Some(a), Some(b)] if ours[a] != theirs[b])));
+        rows.iter().filter(|row| !is_shared(row)).count()
+    }
+
+    #[test]
+    fn an_insertion_of_any_length_is_all_that_differs() {
+        let ours: Vec<u32> = (0..3000).collect();
+        for length in [1, 50, 100, 300, 700, 5000] {
+            let mut theirs = ours.clone();
+            theirs.splice(1001..1001, 10_000..10_000 + length);
+            assert_eq!([differing(&ours, &theirs), differing(&theirs, &ours)], [length as usize; 2]);
+        }
+    }
 }

@@ -11,12 +11,16 @@ pub enum Percent {
     Type(Id),
 }
 
-/// Most locals are `%7`, `%t7` or `%s7`. An array finds these with no hashing, in cache order.
-const COUNTED_PREFIXES: usize = 3;
+/// Most locals end in a counter: `%7`, `%t7`, `%s7` or a label such as `%then7`. An array finds these
+/// with no hashing, in cache order.
+const COUNTED_PREFIXES: usize = 4;
+const OTHER_PREFIX: usize = 3;
 
 #[derive(Default)]
 pub struct Locals<'a> {
     counted: Vec<Option<Percent>>,
+    /// For each number, the name that has its slot for other prefixes. Later ones are in `others`.
+    claimed: Vec<&'a [u8]>,
     others: HashMap<&'a [u8], Percent>,
     /// Each local's name, until its definition is seen.
     undefined: Vec<Option<&'a [u8]>>,
@@ -26,25 +30,40 @@ pub struct Locals<'a> {
 
 impl<'a> Locals<'a> {
     pub fn for_text_of(length: usize) -> Self {
-        let mut locals = Self { largest_counted: length / 8, ..Self::default() };
-        locals.others.reserve((length / 512).min(1 << 16));
-        locals
+        Self { largest_counted: length / 8, ..Self::default() }
     }
 
     #[inline(always)]
-    fn counted_slot(&self, name: &[u8]) -> Option<usize> {
-        let (prefix, digits) = match name {
-            [b't', digits @ ..] => (1, digits),
-            [b's', digits @ ..] => (2, digits),
-            digits => (0, digits),
-        };
-        if !matches!(digits, [b'1'..=b'9', ..] | b"0") || digits.len() > 8 {
+    fn counted_slot(&mut self, name: &'a [u8]) -> Option<usize> {
+        let (mut number, mut scale, mut prefix) = (0, 1, name);
+        while let [rest @ .., digit @ b'0'..=b'9'] = prefix
+            && scale < 100_000_000
+        {
+            (number, scale, prefix) = (number + usize::from(digit - b'0') * scale, scale * 10, rest);
+        }
+        let has_leading_zero = scale > 10 && number < scale / 10;
+        if scale == 1 || has_leading_zero || number > self.largest_counted {
             return None;
         }
-        let number = digits.iter().try_fold(0, |number, digit| {
-            digit.is_ascii_digit().then(|| number * 10 + usize::from(digit - b'0'))
-        })?;
-        (number <= self.largest_counted).then_some(number * COUNTED_PREFIXES + prefix)
+        let prefix = match prefix {
+            [] => 0,
+            [b't'] => 1,
+            [b's'] => 2,
+            _ => self.claim(number, name)?,
+        };
+        Some(number * COUNTED_PREFIXES + prefix)
+    }
+
+    #[inline(always)]
+    fn claim(&mut self, number: usize, name: &'a [u8]) -> Option<usize> {
+        if number >= self.claimed.len() {
+            self.claimed.resize(number + 256, b"");
+        }
+        let claimed = &mut self.claimed[number];
+        if claimed.is_empty() {
+            *claimed = name;
+        }
+        (*claimed == name).then_some(OTHER_PREFIX)
     }
 
     /// `types` is `None` where the name cannot be a type's.

@@ -34,6 +34,9 @@ pub struct Atoms<'a> {
     named: usize,
     /// And after those, whole sections.
     nameless: usize,
+    /// Where each symbol that is no alias starts, apart from the rest so that searching stays in the cache.
+    starts: Vec<u64>,
+    starters: Vec<usize>,
     /// The nameless constants that instructions read directly, with their sizes.
     pub loads: Vec<(Location, usize)>,
 }
@@ -42,6 +45,11 @@ impl Atom<'_> {
     pub fn start(&self) -> Location {
         Location { section: self.section, offset: self.range.start as i64 }
     }
+}
+
+/// Orders as `Location` does, up to 2^24 sections of 2^40 bytes.
+fn sort_key(location: Location) -> u64 {
+    (location.section as u64) << 40 | location.offset.clamp(0, (1 << 40) - 1) as u64
 }
 
 /// Assemblers' own labels, which only number things.
@@ -120,7 +128,9 @@ enum Use {
 impl<'a> Atoms<'a> {
     pub fn new(source: &Source, image: &Image<'a>) -> Result<Self> {
         let list = named_atoms(image);
-        let mut atoms = Self { named: list.len(), nameless: 0, list, loads: Vec::new() };
+        let starters: Vec<usize> = (0..list.len()).filter(|&index| !list[index].is_alias).collect();
+        let starts = starters.iter().map(|&index| sort_key(list[index].start())).collect();
+        let mut atoms = Self { named: list.len(), nameless: 0, list, starts, starters, loads: Vec::new() };
         let mut uses: BTreeMap<Location, Use> = BTreeMap::new();
         let data =
             image.sections.iter().filter(|section| matches!(section.role, Role::Constants | Role::Variables));
@@ -271,9 +281,9 @@ impl<'a> Atoms<'a> {
 
     /// The last symbol that starts at or before `location` in its section, aliases aside.
     pub fn symbol_before(&self, location: Location) -> Option<usize> {
-        let named = self.named();
-        let start = named[..named.partition_point(|atom| atom.start() <= location)].last()?.start();
-        Some(named.partition_point(|atom| atom.start() < start)).filter(|_| start.section == location.section)
+        let key = sort_key(location);
+        let index = self.starters[self.starts.partition_point(|&start| start <= key).checked_sub(1)?];
+        Some(index).filter(|_| self.list[index].section == location.section && location.offset >= 0)
     }
 
     pub fn symbol_at(&self, location: Location) -> Option<usize> {

@@ -12,7 +12,11 @@ use std::ops::Range;
 
 const BYTES_PER_LINE: usize = 8;
 
+/// Where the stubs met so far lead, by the first id of their part and their place.
+pub type Stubs<'a> = foldhash::HashMap<(Id, Location), Option<Target<'a>>>;
+
 pub struct Emitter<'e, 'a, S> {
+    pub stubs: &'e mut Stubs<'a>,
     pub binary: &'a Binary<'a>,
     pub part: &'a Part<'a>,
     pub sink: &'e mut S,
@@ -116,7 +120,9 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         if let Some(index) = ending.filter(|_| prefers_ending).or_else(|| atoms.constant_at(location)) {
             return self.atom(index, location);
         }
-        let behind_stub = (section.role == Role::Code).then(|| stub_target(image, location)).flatten();
+        let known =
+            || *self.stubs.entry((self.part.first, location)).or_insert_with(|| stub_target(image, location));
+        let behind_stub = (section.role == Role::Code).then(known).flatten();
         if let Some(target) = behind_stub.filter(|&target| !self.is_nameless(target)) {
             return self.target(target, Access::Address);
         }
@@ -177,8 +183,10 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             .collect();
         labels.sort_unstable();
         labels.dedup();
-        labels.retain(|offset| {
-            code.instructions.binary_search_by_key(offset, |instruction| instruction.offset).is_ok()
+        let mut starts = code.instructions.iter().map(|instruction| instruction.offset).peekable();
+        labels.retain(|&label| {
+            while starts.next_if(|&start| start < label).is_some() {}
+            starts.peek() == Some(&label)
         });
 
         let (mut operands, mut next_label) = (&code.operands[..], 0);
@@ -194,8 +202,8 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             (own, operands) =
                 operands.split_at(operands.iter().take_while(|operand| operand.instruction == index).count());
             self.sink.hidden(&instruction.masked);
-            let text = if S::SHOWS { function.show(instruction, own) } else { String::new() };
-            let mut pieces = text.split(TARGET_MARK);
+            let text = S::SHOWS.then(|| function.show(instruction, own));
+            let mut pieces = text.iter().flat_map(|text| text.split(TARGET_MARK));
             for operand in own {
                 self.remark(|| pieces.next().unwrap_or(" ").into());
                 self.operand(&function, &labels, operand);

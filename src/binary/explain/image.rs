@@ -314,6 +314,7 @@ impl<'a> Image<'a> {
     }
 
     /// What lies `distance` bytes from `location`. Only in a linked file can that be another section.
+    #[inline]
     pub fn relative(&self, location: Location, distance: i64) -> Target<'a> {
         let target = location.plus(distance);
         let stays =

@@ -2,7 +2,7 @@
 
 use super::atoms::{Atom, Atoms};
 use super::code::Code;
-use super::emit::Emitter;
+use super::emit::{Emitter, Stubs};
 use super::image::{Image, Role};
 use crate::demangle::demangle;
 use crate::error::Result;
@@ -116,7 +116,7 @@ impl<'a> Binary<'a> {
 
 impl<'a> Module for Binary<'a> {
     type Scratch<'m>
-        = Code<'m>
+        = (Code<'m>, Stubs<'m>)
     where
         Self: 'm;
 
@@ -127,14 +127,19 @@ impl<'a> Module for Binary<'a> {
         &self.entities
     }
 
-    fn scratch(&self) -> Code<'_> {
-        Code::default()
+    fn scratch(&self) -> Self::Scratch<'_> {
+        Default::default()
     }
 
-    fn normalize<'m>(&'m self, code: &mut Code<'m>, id: Id, sink: &mut impl Sink) -> Result<()> {
+    fn normalize<'m>(
+        &'m self,
+        (code, stubs): &mut Self::Scratch<'m>,
+        id: Id,
+        sink: &mut impl Sink,
+    ) -> Result<()> {
         self.source.check_cancelled()?;
         let (part, atom) = self.atom(id);
-        let mut emitter = Emitter { binary: self, part, sink };
+        let mut emitter = Emitter { binary: self, part, stubs, sink };
         match self.entities[id as usize].unit_type {
             UnitType::Function => emitter.function(atom, code),
             _ => emitter.data(atom, self.entities[id as usize].identity.is_named()),

@@ -23,7 +23,14 @@ enum Held {
 }
 
 fn slot(register: Register) -> usize {
-    if register.is_gpr() { register.full_register().number() } else { 16 }
+    // The 16-, 32- and 64-bit registers follow one another, sixteen of each. Bytes are rare.
+    match register as usize {
+        number if register.is_gpr() && number >= Register::AX as usize => {
+            (number - Register::AX as usize) % 16
+        }
+        _ if register.is_gpr8() => register.full_register().number(),
+        _ => 16,
+    }
 }
 
 fn has_memory_operand(instruction: &iced::Instruction) -> bool {
@@ -51,7 +58,18 @@ struct Scan<'f, 'i, 'a> {
 }
 
 impl<'a> Scan<'_, '_, 'a> {
+    /// In position-independent code, most displacements and immediates are plain numbers.
+    fn may_hold_address(&self, instruction: &iced::Instruction) -> bool {
+        self.function.image.fixed_extents.is_some()
+            || instruction.memory_base() == Register::RIP
+            || instruction.segment_prefix() == Register::FS
+            || [instruction.memory_base(), instruction.op0_register()]
+                .into_iter()
+                .any(|register| self.held[slot(register)] == Held::ThreadPointer)
+    }
+
     /// Records an operand of the last instruction, and masks its field.
+    #[inline(always)]
     fn add(
         &mut self,
         field: (usize, usize),
@@ -61,12 +79,7 @@ impl<'a> Scan<'_, '_, 'a> {
         is_immediate: bool,
     ) {
         let instruction = self.code.instructions.len() - 1;
-        self.code.instructions[instruction]
-            .masked
-            .iter_mut()
-            .skip(field.0)
-            .take(field.1)
-            .for_each(|byte| *byte = 0);
+        self.code.instructions[instruction].masked[field.0.min(16)..(field.0 + field.1).min(16)].fill(0);
         self.code.operands.push(Operand { instruction, target, access, kind, is_immediate });
     }
 
@@ -78,9 +91,7 @@ impl<'a> Scan<'_, '_, 'a> {
         );
         // Short and near jumps differ only by how far things have moved.
         let last = self.code.instructions.last_mut().expect("it was just added");
-        last.masked = [0; 16];
-        last.masked[0] = 0xd6;
-        last.masked[1..3].copy_from_slice(&(instruction.mnemonic() as u16).to_le_bytes());
+        last.masked = (0xd6 | (instruction.mnemonic() as u128) << 8).to_le_bytes();
         self.add((0, 0), target, Access::Branch, 0, false);
     }
 
@@ -233,10 +244,12 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
         let offset = decoder.position();
         decoder.decode_out(&mut instruction);
         let bytes = &function.bytes[offset..decoder.position()];
-        let mut masked = [0; 16];
-        masked[..bytes.len()].copy_from_slice(bytes);
-        let is_padding = matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3)
-            || bytes.iter().all(|&byte| byte == 0);
+        let encoding = match function.bytes[offset..].first_chunk() {
+            Some(&ahead) => u128::from_le_bytes(ahead) & !(u128::MAX << (8 * bytes.len())),
+            None => bytes.iter().rev().fold(0, |encoding, &byte| encoding << 8 | u128::from(byte)),
+        };
+        let masked = encoding.to_le_bytes();
+        let is_padding = matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3) || encoding == 0;
         scan.code.instructions.push(Instruction { offset, length: bytes.len() as u8, is_padding, masked });
 
         let end = function.start.offset as usize + decoder.position();
@@ -249,7 +262,7 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
             own.iter().for_each(|fixup| {
                 scan.relocated(&instruction, decoder.get_constant_offsets(&instruction), fixup)
             });
-        } else if bytes.len() >= 5 && !is_padding {
+        } else if bytes.len() >= 5 && !is_padding && scan.may_hold_address(&instruction) {
             let fields = decoder.get_constant_offsets(&instruction);
             if fields.has_displacement() && has_memory_operand(&instruction) {
                 scan.displacement(&instruction, fields);
