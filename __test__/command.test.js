@@ -81,6 +81,12 @@ describe("two directories", () => {
     expect(progress.at(-1)).toEqual([8, 8]);
   });
 
+  test("one new attribute is one change, whatever functions have it", async () => {
+    for (const name of ["a", "b"])
+      for (const [side, header] of ["() {", "() cold {"].entries()) file(`headers/${side}/${name}/main.ll`, define(name, "ret i32 0").replace("() {", header));
+    expect((await compareDirectories(file("headers/0"), file("headers/1"))).groups).toMatchObject([{ programs: ["a", "b"] }]);
+  });
+
   test("the command shows it once", () => {
     const { status, stdout } = command(...roots);
     expect([status, stdout.match(/= mul i32/g).length]).toEqual([2, 1]);

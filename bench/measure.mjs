@@ -1,5 +1,8 @@
 /* Timing and table printing for the benchmarks. */
 
+import { execFileSync } from "node:child_process";
+import path from "node:path";
+
 /** @typedef {() => unknown} Work */
 
 /**
@@ -39,4 +42,16 @@ export const printRow = (cells) => console.log(`| ${cells.join(" | ")} |`);
 export function printHead(titles) {
   printRow(titles);
   printRow(titles.map(() => "---"));
+}
+
+/**
+ * The peak resident memory of a new process that makes one asynchronous call. Linux's `maxRSS`
+ * starts from the parent's, so the figure comes from /proc.
+ * @param {string} call
+ * @param {string[]} paths
+ */
+export function peakMemory(call, paths) {
+  const script = `require(process.argv[1]).${call}(...process.argv.slice(2)).then(() => console.log(fs.readFileSync("/proc/self/status", "utf8")))`;
+  const status = execFileSync(process.execPath, ["-e", script, path.dirname(import.meta.dirname), ...paths], { encoding: "utf8" });
+  return size(1024 * Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]));
 }

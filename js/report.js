@@ -1,24 +1,20 @@
 "use strict";
-/* Gathers per-file findings into programs, and finds the changes that programs have in common. */
+/* Gathers per-file findings into programs and a verdict. */
 
 const path = require("node:path");
+const { groupChanges } = require("./groups.js");
+const { KINDS, isReal } = require("./units.js");
 
 /** @typedef {import("../index").FileReport} FileReport */
 /** @typedef {import("../index").ProgramReport} ProgramReport */
-/** @typedef {import("../index").Unit} Unit */
+
 /** @typedef {import("../index").Outcome} Outcome */
 
 /** From the mildest to the worst. @type {Outcome[]} */
 const OUTCOMES = ["identical", "noise", "renamed", "unresolved", "differs", "error"];
 
-/** Files of one program stand in the order of the pipeline. */
-const KINDS = ["ir", "llvm", "dump", "binary", "profile", null];
-
 /** @param {Outcome[]} outcomes */
 const worst = (outcomes) => OUTCOMES[outcomes.reduce((rank, outcome) => Math.max(rank, OUTCOMES.indexOf(outcome)), 0)];
-
-/** @param {Unit} unit */
-const isReal = (unit) => unit.status !== "noise" && unit.status !== "unresolved";
 
 /**
  * @param {FileReport} file
@@ -60,65 +56,6 @@ function programReport(name, files) {
 }
 
 /**
- * What a hunk has in common with the same change in another program: its changed lines, without the
- * names of locals and labels.
- * @param {import("../index").Hunk} hunk
- */
-const hunkSignature = (hunk) =>
-  hunk.lines
-    .filter((line) => line.op !== " ")
-    .map(
-      (line) =>
-        line.op +
-        line.text.replace(/"(?:[^"\\]|\\.)*"|(%[-\w$.]+|\.L[0-9a-f]+|^[-\w$.]+:$)/g, (text, local) =>
-          local ? "%" : text,
-        ),
-    )
-    .join("\n");
-
-/**
- * Marks each hunk, or each unit that has none, that more than one program has with its group.
- * @param {ProgramReport[]} programs
- */
-function groupChanges(programs) {
-  /** @type {Map<string, { group: import("../index").ChangeGroup, members: { group?: number }[] }>} */
-  const found = new Map();
-  const smallestFirst = [...programs].sort((a, b) => a.bytes.baseline - b.bytes.baseline);
-  for (const program of smallestFirst)
-    for (const { kind, units, path: file } of program.files)
-      for (const unit of kind === null || kind === "profile" ? [] : units.filter(isReal))
-        for (const hunk of unit.hunks ?? [null]) {
-          const signature = `${kind} ${hunk ? hunkSignature(hunk) : `${unit.status} ${unit.name} ${unit.candidateName}`}`;
-          let entry = found.get(signature);
-          if (!entry) {
-            const { hunks: _, ...example } = unit;
-            const group = {
-              kind: /** @type {import("../index").Kind} */ (kind),
-              smallest: program.name,
-              file,
-              unit: example,
-              hunk,
-              programs: [],
-            };
-            found.set(signature, (entry = { group, members: [] }));
-          }
-          if (entry.group.programs.at(-1) !== program.name) entry.group.programs.push(program.name);
-          entry.members.push(hunk ?? unit);
-        }
-  const shared = [...found.values()].filter(({ group }) => group.programs.length > 1);
-  shared.sort(
-    ({ group: a }, { group: b }) =>
-      b.programs.length - a.programs.length ||
-      Number(!a.hunk) - Number(!b.hunk) ||
-      KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind),
-  );
-  return shared.map(({ group, members }, index) => {
-    for (const member of members) member.group = index;
-    return group;
-  });
-}
-
-/**
  * @param {FileReport[]} files In order of path.
  * @returns {import("../index").Report}
  */
@@ -139,4 +76,4 @@ function buildReport(files) {
   return { version: 1, identical: outcome === "identical", outcome, bytes, groups: groupChanges(programs), programs };
 }
 
-module.exports = { buildReport, isReal };
+module.exports = { buildReport };

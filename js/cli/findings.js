@@ -2,7 +2,7 @@
 /* Chooses and words what a report shows, once for both the terminal and the page. */
 
 const path = require("node:path");
-const { isReal } = require("../report.js");
+const { isReal } = require("../units.js");
 
 /** @typedef {import("../../index").Report} Report */
 /** @typedef {import("../../index").FileReport} FileReport */
@@ -125,6 +125,23 @@ function footnotes(program, options, isGrouping) {
   ].filter((note) => typeof note === "string");
 }
 
+/**
+ * The hunks of one unit that the same programs share stand together.
+ * @param {import("../../index").ChangeGroup[]} groups
+ * @param {(name: string) => string} nameOf
+ */
+function sharedFindings(groups, nameOf) {
+  /** @type {Map<string, Finding>} */
+  const found = new Map();
+  for (const { kind, unit, hunk, file, programs, smallest } of groups) {
+    const key = JSON.stringify([file, unit.name, unit.status, programs]);
+    const spread = `in ${counted(programs.length, "program")}, smallest: ${nameOf(smallest)}`;
+    if (!found.has(key)) found.set(key, { ...finding(kind, unit, []), spread });
+    if (hunk) found.get(key)?.hunks.push(hunk);
+  }
+  return [...found.values()];
+}
+
 /** @param {import("../../index").ProgramReport[]} programs */
 function sizeChanges(programs) {
   /** @type {Map<string, number>} */
@@ -159,7 +176,8 @@ function present(whole, options, rootName) {
     outcome: program.outcome,
     summary: `${program.changes > 0 ? counted(program.changes, "real change") : "no real change found"}, ${fromTo(program.bytes, "B")}`,
     findings: program.files.flatMap((file) => fileFindings(file, options, isGrouping)),
-    footnotes: footnotes(program, options, isGrouping),
+    hasUnresolved: program.files.some((file) => file.units.some((unit) => unit.status === "unresolved")),
+footnotes: footnotes(program, options, isGrouping),
     sizes: sizeChanges([program]),
   }));
   // What to read first: errors, then the programs with a change of their own, the shortest first.
@@ -189,11 +207,8 @@ function present(whole, options, rootName) {
     isSingle,
     title: isSingle ? nameOf(whole.programs[0].name) : counted(whole.programs.length, "program"),
     summary: isSingle ? fromTo(whole.bytes, "B") : `${tallies.join(", ")}; ${fromTo(whole.bytes, "B")}`,
-    shared: (isGrouping ? report.groups : []).map((group) => ({
-      ...finding(group.kind, group.unit, group.hunk ? [group.hunk] : []),
-      spread: `in ${counted(group.programs.length, "program")}, smallest: ${nameOf(group.smallest)}`,
-    })),
-    programs,
+    shared: isGrouping ? sharedFindings(report.groups, nameOf) : [],
+programs,
     sizesBySymbol: sizeChanges(differing),
     sizesByProgram: isSingle
       ? []

@@ -174,10 +174,15 @@ function render(view, options, style) {
     );
   }
   const most = options.show.size > 0 ? Infinity : BRIEF.programs;
-  writer.some(view.programs, most, { indent: "\n", noun: "program" }, (program) => {
+  // A program with nothing of its own to show is only counted, unless it was asked for.
+  const isBrief = !view.isSingle && !options.full && !options.filter && options.show.size === 0;
+  const listed = view.programs.filter((program) => !isBrief || program.findings.length > 0 || program.hasUnresolved);
+  writer.some(listed, most, { indent: "\n", noun: "program" }, (program) => {
     if (!view.isSingle) lines.push("");
     writer.program(program, view.isSingle);
   });
+  const unlisted = view.programs.length - listed.length;
+  if (unlisted > 0) lines.push("", style.dim(`${counted(unlisted, "program")} with only shared changes or noise (--full)`));
   return lines.join("\n");
 }
 

@@ -23,7 +23,8 @@ export interface ProgramView {
   outcome: Outcome;
   summary: string;
   findings: Finding[];
-  footnotes: string[];
+  hasUnresolved: boolean;
+footnotes: string[];
   sizes: SizeChange[];
 }
 

@@ -23,7 +23,9 @@ pub fn header_lines(source: &Source, prefixes: &[&[u8]], marker: &[u8]) -> Resul
             for at in finder.find_iter(bytes).filter(|at| from + at >= piece) {
                 let starts_line =
                     |start: &usize| from + start == text_start || bytes[..*start].ends_with(b"\n");
-                let prefixed = prefixes.iter().filter(|prefix| bytes[..at].ends_with(prefix));
+                // Comparing with an empty slice is slow where `memcmp` reads through its dangling pointer.
+                let prefixed =
+                    prefixes.iter().filter(|prefix| prefix.is_empty() || bytes[..at].ends_with(prefix));
                 starts.extend(
                     prefixed.map(|prefix| at - prefix.len()).find(starts_line).map(|start| from + start),
                 );
