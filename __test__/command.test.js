@@ -2,7 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { compareDirectories } from "../index.js";
+import { compareDirectories, explain } from "../index.js";
 import { times } from "./support/random.js";
 import { ROOT, command, example, fixture, run, scratch } from "./support/run.js";
 
@@ -13,7 +13,9 @@ const pair = (name, ...texts) => texts.map((text, side) => file(`${name}.${side}
 test("shows a program's stages together, and exits 1", () => {
   const { status, stdout } = command(...example());
   expect(status).toBe(1);
-  expect(stdout).toMatch(/^DIFFERS {2}shop {2}1 real change.*\n {2}ir +discount +main.ts:10 +"-" → "\+"\n {2}llvm +sc_f_discount\n +- .*fsub.*\n +\+ .*fadd/);
+  expect(stdout).toMatch(
+    /^DIFFERS {2}shop {2}1 real change.*\n {2}ir +discount +main.ts:10 +"-" → "\+"\n {2}llvm +sc_f_discount\n +- .*fsub.*\n +\+ .*fadd/,
+  );
   expect(stdout).toMatch(/\d+ units only moved.*--show noise/);
 });
 
@@ -22,18 +24,29 @@ test("npm start's script exits 0", () => {
 });
 
 test("identical bytes exit 0, and noise only when that is asked for", () => {
-  const noisy = pair("noise", define("f", "%a = add i32 1, 1", "ret i32 %a"), define("g", "%b = add i32 1, 1", "ret i32 %b"));
-  const codes = [[noisy[0], noisy[0]], noisy, [...noisy, "--ignore-noise"], [...example(), "--ignore-noise"]].map((args) => command(...args).status);
+  const noisy = pair(
+    "noise",
+    define("f", "%a = add i32 1, 1", "ret i32 %a"),
+    define("g", "%b = add i32 1, 1", "ret i32 %b"),
+  );
+  const codes = [[noisy[0], noisy[0]], noisy, [...noisy, "--ignore-noise"], [...example(), "--ignore-noise"]].map(
+    (args) => command(...args).status,
+  );
   expect(codes).toEqual([0, 1, 0, 1]);
 });
 
-test.each([[[]], [["--nope"]], [["missing", "missing"]], [[fixture("meaning.ll"), fixture("sample.elf")]], [[fixture("meaning.ll"), fixture("")]], [[fixture("meaning.ll")]], [[...example(), "--html", file("no/such/page.html")]]])(
-  "an error is one line and exit 2 (%#)",
-  (args) => {
-    const { status, stderr } = command(...args);
-    expect([status, stderr]).toEqual([2, expect.stringMatching(/^zero-cost-compare: .+\n$/)]);
-  },
-);
+test.each([
+  [[]],
+  [["--nope"]],
+  [["missing", "missing"]],
+  [[fixture("meaning.ll"), fixture("sample.elf")]],
+  [[fixture("meaning.ll"), fixture("")]],
+  [[fixture("meaning.ll")]],
+  [[...example(), "--html", file("no/such/page.html")]],
+])("an error is one line and exit 2 (%#)", (args) => {
+  const { status, stderr } = command(...args);
+  expect([status, stderr]).toEqual([2, expect.stringMatching(/^zero-cost-compare: .+\n$/)]);
+});
 
 test("--help, --version, --show and --filter", () => {
   expect(command("--help").stdout).toContain("Examples");
@@ -43,13 +56,18 @@ test("--help, --version, --show and --filter", () => {
 });
 
 test("control characters never come out raw", () => {
-  const { stdout } = command(...pair("escape", ...[1, 2].map((value) => define('"a\x1b[2J\u202eb"', `ret i32 ${value}`))));
+  const { stdout } = command(
+    ...pair("escape", ...[1, 2].map((value) => define('"a\x1b[2J\u202eb"', `ret i32 ${value}`))),
+  );
   expect(stdout).toContain("a\\u001b[2J\\u202eb");
   expect([stdout.includes("\x1b"), stdout.includes("\u202e")]).toEqual([false, false]);
 });
 
 test("a closed pipe ends quietly", async () => {
-  const paths = pair("long", ...[1, 2].map((value) => times(5000, (n) => define(`f${n}`, `ret i32 ${value}`)).join("")));
+  const paths = pair(
+    "long",
+    ...[1, 2].map((value) => times(5000, (n) => define(`f${n}`, `ret i32 ${value}`)).join("")),
+  );
   const child = spawn(process.execPath, [`${ROOT}/js/cli/main.js`, ...paths, "--full"]);
   child.stdout.destroy();
   const [stderr, [status]] = await Promise.all([child.stderr.toArray(), once(child, "close")]);
@@ -65,7 +83,11 @@ test("lists a dump's passes, prints one, and resolves a pc", () => {
 describe("two directories", () => {
   const roots = [file("tree/baseline"), file("tree/candidate")];
   for (const [side, name] of ["baseline", "candidate"].entries()) {
-    for (const size of [3, 1, 2]) file(`tree/${name}/p${size}/main.ll`, define(`f${size}`, `%v${size} = ${["add", "mul"][side]} i32 1, 2`, ...times(size, () => "ret i32 0")));
+    for (const size of [3, 1, 2])
+      file(
+        `tree/${name}/p${size}/main.ll`,
+        define(`f${size}`, `%v${size} = ${["add", "mul"][side]} i32 1, 2`, ...times(size, () => "ret i32 0")),
+      );
     file(`tree/${name}/same/main.ll`, define("f", "ret i32 0"));
     file(`tree/${name}/other/log.txt`, name);
     file(`tree/${name}/other/only-${name}`, "");
@@ -76,15 +98,40 @@ describe("two directories", () => {
     const progress = [];
     const report = await compareDirectories(...roots, { onProgress: (...counts) => progress.push(counts) });
     expect(report.groups).toMatchObject([{ kind: "llvm", smallest: "p1", programs: ["p1", "p2", "p3"] }]);
-    expect(report.programs.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual(["cut error", "other differs", "p1 differs", "p2 differs", "p3 differs", "same identical"]);
-    expect(report.programs[1].files.map(({ status }) => status)).toEqual(["differs", "only-baseline", "only-candidate"]);
+    expect(report.programs.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual([
+      "cut error",
+      "other differs",
+      "p1 differs",
+      "p2 differs",
+      "p3 differs",
+      "same identical",
+    ]);
+    expect(report.programs[1].files.map(({ status }) => status)).toEqual([
+      "differs",
+      "only-baseline",
+      "only-candidate",
+    ]);
     expect(progress.at(-1)).toEqual([8, 8]);
   });
 
   test("one new attribute is one change, whatever functions have it", async () => {
     for (const name of ["a", "b"])
-      for (const [side, header] of ["() {", "() cold {"].entries()) file(`headers/${side}/${name}/main.ll`, define(name, "ret i32 0").replace("() {", header));
-    expect((await compareDirectories(file("headers/0"), file("headers/1"))).groups).toMatchObject([{ programs: ["a", "b"] }]);
+      for (const [side, header] of ["() {", "() cold {"].entries())
+        file(`headers/${side}/${name}/main.ll`, define(name, "ret i32 0").replace("() {", header));
+    expect((await compareDirectories(file("headers/0"), file("headers/1"))).groups).toMatchObject([
+      { programs: ["a", "b"] },
+    ]);
+  });
+
+  test("binaries that have the same change each get its hunks", async () => {
+    const paths = [fixture("sample.elf"), fixture("sample.edited.elf")];
+    for (let program = 0; program < 20; program++)
+      paths.forEach((path, side) => file(`binaries/${side}/p${program}/program`, fs.readFileSync(path)));
+    const [{ programs }, { units }] = await Promise.all([
+      compareDirectories(file("binaries/0"), file("binaries/1")),
+      explain(...paths),
+    ]);
+    expect(programs.map(({ files }) => files[0].units[0])).toMatchObject(times(20, () => units[0]));
   });
 
   test("the command shows it once", () => {

@@ -27,7 +27,13 @@ async function useDump(bytes) {
 async function useTrace(bytes) {
   const trace = await api.openTrace(bytes);
   const phases = trace.phases.map((_, index) => [trace.phaseText(index), trace.schedule(index)]);
-  return [phases, trace.resolvePc(60), trace.positionsOnLine(1), trace.nodesAt({ bytecodePosition: 0 }), trace.nodePcs([1, 166])];
+  return [
+    phases,
+    trace.resolvePc(60),
+    trace.positionsOnLine(1),
+    trace.nodesAt({ bytecodePosition: 0 }),
+    trace.nodePcs([1, 166]),
+  ];
 }
 
 /** Every entry point that reads an artifact, whatever kind it expects. */
@@ -52,18 +58,21 @@ const entryPoints = (whole, bytes) => [
 const fixtures = fs.readdirSync(fixture(""), { recursive: true }).filter((name) => /\.(?!c$|cc$|rs$)\w+$/.test(name));
 const inputs = [...fixtures.map(fixture), example("main.ll")[0], example("main.ir.json")[0]];
 
-test.each(inputs.map((input) => [path.basename(input), input]))("a damaged %s gives a result or a clear error", async (_, input) => {
-  const whole = fs.readFileSync(input);
-  file("whole", whole);
-  const faults = [];
-  for (let seed = 0; seed < ROUNDS; seed++) {
-    const bytes = damaged(whole, seeded(seed));
-    for (const call of entryPoints(whole, bytes))
-      try {
-        if ((await call())?.identical && !bytes.equals(whole)) faults.push(`seed ${seed}: ${call} says identical`);
-      } catch (error) {
-        if (!CLEAR.test(error.code)) faults.push(`seed ${seed}: ${call}: ${error.message}`);
-      }
-  }
-  expect(faults).toEqual([]);
-});
+test.each(inputs.map((input) => [path.basename(input), input]))(
+  "a damaged %s gives a result or a clear error",
+  async (_, input) => {
+    const whole = fs.readFileSync(input);
+    file("whole", whole);
+    const faults = [];
+    for (let seed = 0; seed < ROUNDS; seed++) {
+      const bytes = damaged(whole, seeded(seed));
+      for (const call of entryPoints(whole, bytes))
+        try {
+          if ((await call())?.identical && !bytes.equals(whole)) faults.push(`seed ${seed}: ${call} says identical`);
+        } catch (error) {
+          if (!CLEAR.test(error.code)) faults.push(`seed ${seed}: ${call}: ${error.message}`);
+        }
+    }
+    expect(faults).toEqual([]);
+  },
+);

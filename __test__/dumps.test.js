@@ -11,7 +11,9 @@ const outcomes = async (a, b) => [...(await compareDumps(Buffer.from(a), Buffer.
 
 test("the format is told from the content", async () => {
   const dumps = await Promise.all([cfg, llvm, racket, turbo].map(open));
-  expect(dumps.map(({ format, truncated }) => [format, truncated])).toEqual(["dex2oat", "llvm", "racket", "turbofan"].map((format) => [format, false]));
+  expect(dumps.map(({ format, truncated }) => [format, truncated])).toEqual(
+    ["dex2oat", "llvm", "racket", "turbofan"].map((format) => [format, false]),
+  );
   await expect(open("hello")).rejects.toMatchObject({ code: "ERR_UNKNOWN_KIND" });
 });
 
@@ -19,7 +21,10 @@ test("before and after are one pass, and the disassembly gives dex pcs", async (
   const dump = await open(cfg);
   const [method] = dump.functions;
   expect(dump.passes(method).map(({ name }) => name)).toEqual(["folding", "disassembly"]);
-  expect([dump.text(method, 0, "before"), dump.text(method, 0)]).toEqual([expect.stringContaining("Mul"), expect.stringContaining("Add")]);
+  expect([dump.text(method, 0, "before"), dump.text(method, 0)]).toEqual([
+    expect.stringContaining("Mul"),
+    expect.stringContaining("Add"),
+  ]);
   expect(dump.dexPcs()).toEqual({ [method]: { 0: 2 } });
   dump.close();
   expect(() => dump.text(method, 0)).toThrow(/closed/);
@@ -30,7 +35,12 @@ test("the pipeline can be built for some functions", async () => {
   expect(dump.toOptPipeline({ functions: ["sc_f_fib"] })).toEqual({ sc_f_fib: dump.toOptPipeline().sc_f_fib });
 });
 
-test.each([["dex2oat", cfg], ["LLVM", llvm], ["Racket", racket], ["TurboFan", turbo]])("a cut %s dump keeps its whole passes, and says that it was cut", async (_, text) => {
+test.each([
+  ["dex2oat", cfg],
+  ["LLVM", llvm],
+  ["Racket", racket],
+  ["TurboFan", turbo],
+])("a cut %s dump keeps its whole passes, and says that it was cut", async (_, text) => {
   const [whole, cut] = await Promise.all([text, text.slice(0, text.length * 0.9)].map(open));
   expect([cut.truncated, cut.warnings.join()]).toEqual([true, expect.stringContaining("cut short")]);
   const [passes] = Object.values(cut.toOptPipeline()).map((list) => list.filter((pass) => !pass.incomplete));
@@ -41,7 +51,9 @@ test.each([["dex2oat", cfg], ["LLVM", llvm], ["Racket", racket], ["TurboFan", tu
 test("tells an input, an output and the list of passes apart", async () => {
   expect(await outcomes(cfg, cfg.replace("Mul", "Div"))).toEqual([{ index: 0, reason: "input", pass: "folding" }]);
   expect(await outcomes(cfg, cfg.replace("Add", "Shl"))).toEqual([{ index: 0, reason: "content", pass: "folding" }]);
-  expect(await outcomes(cfg, cfg.replaceAll("folding", "gvn"))).toEqual([{ index: 0, reason: "pass-list", baseline: "folding", candidate: "gvn" }]);
+  expect(await outcomes(cfg, cfg.replaceAll("folding", "gvn"))).toEqual([
+    { index: 0, reason: "pass-list", baseline: "folding", candidate: "gvn" },
+  ]);
 });
 
 test.each([
@@ -61,7 +73,11 @@ test("explain shows the hunk at the first pass that diverges", async () => {
 
 test("a pc resolves to its nodes and inline stack, and back", async () => {
   const trace = await openTrace(fixture("dumps/inline.turbo.json"));
-  expect(trace.resolvePc(73)).toMatchObject({ instructions: [12], nodes: [89, 164, 165, 166, 190], stacks: ["sq@26 < norm@59 < hot@107"] });
+  expect(trace.resolvePc(73)).toMatchObject({
+    instructions: [12],
+    nodes: [89, 164, 165, 166, 190],
+    stacks: ["sq@26 < norm@59 < hot@107"],
+  });
   expect([trace.nodeInstructions(166), trace.nodePcs([166])]).toEqual([[12, 13], [73]]);
   expect(trace.inlineStack(trace.nodePosition(166)).map(({ scriptOffset }) => scriptOffset)).toEqual([26, 59, 107]);
   expect(trace.resolvePc(trace.codeSize).kind).toBe(null);

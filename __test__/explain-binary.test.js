@@ -19,19 +19,28 @@ test("the sizes account for every byte", async () => {
   expect(totals).toEqual(paths.map((path) => fs.statSync(path).size));
 });
 
-test.each(["sample.elf", "sample.exe", "sample.arm64.o", "sample.arm64.a"])("another string behind the same code of %s is a change", async (name) => {
-  const baseline = fs.readFileSync(fixture(name));
-  const candidate = Buffer.from(baseline);
-  candidate.write("t", baseline.indexOf("apple pie\0") + 6);
-  const { units } = await explain(baseline, candidate);
-  expect([units[0].name.replace(/^_/, ""), changedLines(units[0]).at(-1)]).toEqual(["say_word", expect.stringContaining('"apple tie"')]);
-});
+test.each(["sample.elf", "sample.exe", "sample.arm64.o", "sample.arm64.a"])(
+  "another string behind the same code of %s is a change",
+  async (name) => {
+    const baseline = fs.readFileSync(fixture(name));
+    const candidate = Buffer.from(baseline);
+    candidate.write("t", baseline.indexOf("apple pie\0") + 6);
+    const { units } = await explain(baseline, candidate);
+    expect([units[0].name.replace(/^_/, ""), changedLines(units[0]).at(-1)]).toEqual([
+      "say_word",
+      expect.stringContaining('"apple tie"'),
+    ]);
+  },
+);
 
 test("no flipped bit of a function or a constant is noise", async () => {
   const baseline = fs.readFileSync(paths[0]);
   const { address, size } = readSymbols(baseline).find(({ name }) => name === "choose");
   const [code, data] = [Number(address) - 0x1000, baseline.indexOf("apple pie")];
-  for (const [start, length] of [[code, Number(size)], [data, 9]])
+  for (const [start, length] of [
+    [code, Number(size)],
+    [data, 9],
+  ])
     for (let at = start; at < start + length; at++) {
       const candidate = Buffer.from(baseline);
       candidate[at] ^= 1 << (at % 8);

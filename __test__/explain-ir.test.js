@@ -12,7 +12,9 @@ const edited = (reviver) => JSON.parse(text, reviver);
 test("a hunk has the JSON path and the source line", async () => {
   const result = await explain(...example("main.ir.json"));
   expect(notNoise(result)).toEqual(["changed discount"]);
-  expect(result.units[0].hunks).toMatchObject([{ path: expect.stringMatching(/^body\[0\]\..*\.op$/), source: { file: "/shop/main.ts", line: 10 } }]);
+  expect(result.units[0].hunks).toMatchObject([
+    { path: expect.stringMatching(/^body\[0\]\..*\.op$/), source: { file: "/shop/main.ts", line: 10 } },
+  ]);
   expect(changedLines(result.units[0])).toEqual(['- "-"', '+ "+"']);
 });
 
@@ -26,7 +28,11 @@ test("offsets, formatting and the order of keys are noise", async () => {
 
 test("changing any other value is a change", async () => {
   const leaves = (value, path) =>
-    typeof value === "object" && value ? Object.keys(value).flatMap((key) => (key === "loc" || key === "source" ? [] : leaves(value[key], [...path, key]))) : [path];
+    typeof value === "object" && value
+      ? Object.keys(value).flatMap((key) =>
+          key === "loc" || key === "source" ? [] : leaves(value[key], [...path, key]),
+        )
+      : [path];
   const paths = leaves(JSON.parse(text), []).filter((path) => path.length > 3 || !/^(name|id)$/.test(path.at(-1)));
   const random = seeded(1);
   for (const path of random.shuffled(paths).slice(0, 300)) {
@@ -46,7 +52,10 @@ test("a regular expression's source and a negative zero are not noise", async ()
 test("a field added or dropped everywhere is reported once", async () => {
   const extended = edited((_, value) => (value?.kind === "varRef" ? { ...value, moved: false } : value));
   expect(notNoise(await between(text, extended))).toEqual(["changed schema field moved"]);
-  expect(notNoise(await between(extended, fs.readFileSync(example("main.ir.json")[1], "utf8")))).toEqual(["changed discount", "changed schema field moved"]);
+  expect(notNoise(await between(extended, fs.readFileSync(example("main.ir.json")[1], "utf8")))).toEqual([
+    "changed discount",
+    "changed schema field moved",
+  ]);
 });
 
 test("a renamed function leaves its callers alone", async () => {
@@ -60,7 +69,8 @@ test("an inserted header entry shifts nothing", async () => {
   expect(notNoise(await between(text, ir))).toEqual(["added globals[%g.new]"]);
 });
 
-const nested = (depth, leaf) => `{"functions":[{"name":"f","body":${'{"else":['.repeat(depth / 2)}${leaf}${"]}".repeat(depth / 2)}}]}`;
+const nested = (depth, leaf) =>
+  `{"functions":[{"name":"f","body":${'{"else":['.repeat(depth / 2)}${leaf}${"]}".repeat(depth / 2)}}]}`;
 
 test("40,000 levels work", async () => {
   const [a, b] = [1, 2].map((leaf) => nested(40_000, leaf));

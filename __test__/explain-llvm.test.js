@@ -9,7 +9,8 @@ import { changedLines, named, notNoise } from "./support/units.js";
 const MODULES = [fixture("meaning.ll"), example("main.ll")[0]].map((file) => fs.readFileSync(file, "utf8"));
 const [clang] = MODULES;
 const between = (a, b) => explain(Buffer.from(a), Buffer.from(b), { kind: "llvm" });
-const define = (name, ...lines) => `define ${name.startsWith("main") ? "" : "internal "}i32 @${name}() {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
+const define = (name, ...lines) =>
+  `define ${name.startsWith("main") ? "" : "internal "}i32 @${name}() {\n${lines.map((line) => `  ${line}\n`).join("")}}\n`;
 
 test("a consistent renumbering is only noise", async () => {
   for (const [seed, module] of [...MODULES, ...MODULES, ...MODULES].entries()) {
@@ -19,7 +20,11 @@ test("a consistent renumbering is only noise", async () => {
 });
 
 test.each(MUTATIONS)("a mutation of %s is a change, renumbered or not", async (...mutation) => {
-  const cases = times(12, (seed) => [MODULES[seed % 2], mutated(MODULES[seed % 2], mutation, seeded(seed)), seed]).filter(([, edited]) => edited);
+  const cases = times(12, (seed) => [
+    MODULES[seed % 2],
+    mutated(MODULES[seed % 2], mutation, seeded(seed)),
+    seed,
+  ]).filter(([, edited]) => edited);
   expect(cases.length).toBeGreaterThan(0);
   for (const [module, edited, seed] of cases) {
     const { units } = await between(module, seed % 4 < 2 ? edited : renumbered(edited, seeded(seed)));
@@ -29,7 +34,10 @@ test.each(MUTATIONS)("a mutation of %s is a change, renumbered or not", async (.
 });
 
 test("a function with the same bytes is changed when its literal is", async () => {
-  const result = await between(clang, clang.replace("hello", "swap!").replace("world", "hello").replace("swap!", "world"));
+  const result = await between(
+    clang,
+    clang.replace("hello", "swap!").replace("world", "hello").replace("swap!", "world"),
+  );
   expect(notNoise(result)).toEqual(["changed greet"]);
   expect(changedLines(result.units[0])[0]).toContain('@say(ptr noundef nonnull c"hello\\00")');
 });
@@ -50,31 +58,49 @@ test("debug locations are noise", async () => {
 });
 
 test("functions that call each other are paired by body when a counter shifts", async () => {
-  const pair = (a, b) => define(a, `%1 = call i32 @${b}()`, "ret i32 1") + define(b, `%1 = call i32 @${a}()`, "ret i32 2") + define("main", `%1 = call i32 @${a}()`, "ret i32 %1");
+  const pair = (a, b) =>
+    define(a, `%1 = call i32 @${b}()`, "ret i32 1") +
+    define(b, `%1 = call i32 @${a}()`, "ret i32 2") +
+    define("main", `%1 = call i32 @${a}()`, "ret i32 %1");
   const result = await between(pair("fn0", "fn1"), define("fn0", "ret i32 9") + pair("fn1", "fn2"));
   expect(notNoise(result)).toEqual(["added fn0", "renamed fn0", "renamed fn1"]);
   expect([result.units[2].candidateName, named(result, "noise")]).toEqual(["fn2", ["main"]]);
 });
 
 test("calling another function is no rename", async () => {
-  const module = (callee) => define("a", "ret i32 1") + define("b", "ret i32 2") + define("main", `%1 = call i32 @${callee}()`, "ret i32 %1");
+  const module = (callee) =>
+    define("a", "ret i32 1") + define("b", "ret i32 2") + define("main", `%1 = call i32 @${callee}()`, "ret i32 %1");
   expect(notNoise(await between(module("a"), module("b")))).toEqual(["changed main"]);
 });
 
 test("an inserted global shifts nothing, and a new order is one unit", async () => {
   const lines = times(9, (n) => `@g${n} = global i32 ${n}\n`);
-  expect((await between(lines.join(""), ["@new = global i8 0\n", ...lines].join(""))).units).toMatchObject([{ name: "new", type: "data", status: "added" }]);
-  expect((await between(lines.join(""), lines.toReversed().join(""))).units).toMatchObject([{ name: "<order>", status: "noise" }]);
+  expect((await between(lines.join(""), ["@new = global i8 0\n", ...lines].join(""))).units).toMatchObject([
+    { name: "new", type: "data", status: "added" },
+  ]);
+  expect((await between(lines.join(""), lines.toReversed().join(""))).units).toMatchObject([
+    { name: "<order>", status: "noise" },
+  ]);
 });
 
 test("cycles of metadata compare by content", async () => {
-  const module = (a, b, word) => `${define("main", `ret i32 0, !note !${a}`)}!${a} = !{!${b}}\n!${b} = !{!${a}, !"${word}"}\n`;
+  const module = (a, b, word) =>
+    `${define("main", `ret i32 0, !note !${a}`)}!${a} = !{!${b}}\n!${b} = !{!${a}, !"${word}"}\n`;
   expect(notNoise(await between(module(0, 1, "x"), module(7, 3, "x")))).toEqual([]);
   expect(notNoise(await between(module(0, 1, "x"), module(0, 1, "y")))).toEqual(["changed main"]);
 });
 
+test("one alias scope is not two", async () => {
+  const module = (...scopes) =>
+    `${define("main", ...scopes.map((scope) => `store i8 0, ptr null, !noalias !${scope}`))}!0 = distinct !{!0}\n!1 = distinct !{!1}\n`;
+  expect(notNoise(await between(module(0, 1), module(1, 0)))).toEqual([]);
+  expect(notNoise(await between(module(0, 1), module(0, 0)))).toEqual(["changed main"]);
+});
+
 test("names are demangled for display", async () => {
-  const [unit] = (await between(define("_ZN8geometry4areaEdd", "ret i32 1"), define("_ZN8geometry4areaEdd", "ret i32 2"))).units;
+  const [unit] = (
+    await between(define("_ZN8geometry4areaEdd", "ret i32 1"), define("_ZN8geometry4areaEdd", "ret i32 2"))
+  ).units;
   expect(unit.displayName).toBe("geometry::area(double, double)");
 });
 

@@ -11,11 +11,18 @@ const INDEX = `${ROOT}/index.js`;
 const bytes = Buffer.from("{}");
 
 test("every export is typed, and loads by import and by export *", () => {
-  const typed = fs.readdirSync(`${ROOT}/types`).flatMap((name) => [...fs.readFileSync(`${ROOT}/types/${name}`, "utf8").matchAll(/^export (?:function|const) (\w+)/gm)]);
+  const typed = fs
+    .readdirSync(`${ROOT}/types`)
+    .flatMap((name) => [
+      ...fs.readFileSync(`${ROOT}/types/${name}`, "utf8").matchAll(/^export (?:function|const) (\w+)/gm),
+    ]);
   const names = Object.keys(api).sort();
   expect([...new Set(typed.map((match) => match[1]))].sort()).toEqual(names);
   file("script.mjs", `export * from ${JSON.stringify(pathToFileURL(INDEX))}; export const median = () => "shadowed";`);
-  const user = file("user.mjs", `import * as all from "./script.mjs"; console.log(JSON.stringify([Object.keys(all), all.median()]));`);
+  const user = file(
+    "user.mjs",
+    `import * as all from "./script.mjs"; console.log(JSON.stringify([Object.keys(all), all.median()]));`,
+  );
   const [keys, median] = JSON.parse(run(process.execPath, [user]));
   expect([keys.filter((key) => key !== "module.exports"), median]).toEqual([names, "shadowed"]);
 });
@@ -23,7 +30,10 @@ test("every export is typed, and loads by import and by export *", () => {
 test("works in several workers at once", async () => {
   const source = `const { parentPort, workerData } = require("node:worker_threads");
     require(${JSON.stringify(INDEX)}).compareFiles(...workerData).then((result) => parentPort.postMessage(result.first));`;
-  const inWorker = () => new Promise((resolve, reject) => new Worker(source, { eval: true, workerData: example("main.ll") }).on("message", resolve).on("error", reject));
+  const inWorker = () =>
+    new Promise((resolve, reject) =>
+      new Worker(source, { eval: true, workerData: example("main.ll") }).on("message", resolve).on("error", reject),
+    );
   expect(await Promise.all([inWorker(), inWorker(), inWorker()])).toEqual(Array(3).fill("changed sc_f_discount"));
 });
 
@@ -77,8 +87,13 @@ test("the tables are read on every call", () => {
   api.DYNAMIC_TIER_PREFIXES.push("mine.");
   api.DYNAMIC_TIER_EXEMPT.set("scr_js_known", "L1");
   api.CACHEGRIND_EXCLUDED.add("idle");
-  expect(api.dynamicTierSymbols(["scr_js_known", "scr_js_new", "mine.a", "mineXa", "mine.a"])).toEqual(["mine.a", "scr_js_new"]);
-  expect(api.cachegrindCounts("fn=idle\n1 5\nfn=main\n1 6\n", new Set(["idle", "main"]))).toEqual(new Map([["main", 6]]));
+  expect(api.dynamicTierSymbols(["scr_js_known", "scr_js_new", "mine.a", "mineXa", "mine.a"])).toEqual([
+    "mine.a",
+    "scr_js_new",
+  ]);
+  expect(api.cachegrindCounts("fn=idle\n1 5\nfn=main\n1 6\n", new Set(["idle", "main"]))).toEqual(
+    new Map([["main", 6]]),
+  );
 });
 
 test("results are fresh objects", () => {

@@ -9,20 +9,31 @@ const [ll] = example("main.ll");
 
 /** About 12 MB, so that it takes many windows and both cores. */
 const large = {
-  llvm: (edit) => times(6000, (n) => `define i32 @f${n}() {\n${"  %1 = add i32 0, 0\n".repeat(100)}  ret i32 ${edit(n)}\n}\n`).join("\n"),
-  ir: (edit) => JSON.stringify({ functions: times(6000, (n) => ({ name: `f${n}`, body: times(100, () => ({ text: '"}\\' })), result: edit(n) })) }),
+  llvm: (edit) =>
+    times(6000, (n) => `define i32 @f${n}() {\n${"  %1 = add i32 0, 0\n".repeat(100)}  ret i32 ${edit(n)}\n}\n`).join(
+      "\n",
+    ),
+  ir: (edit) =>
+    JSON.stringify({
+      functions: times(6000, (n) => ({ name: `f${n}`, body: times(100, () => ({ text: '"}\\' })), result: edit(n) })),
+    }),
 };
 
 test.each(["llvm", "ir"])("large %s files give what their bytes give", async (kind) => {
   const texts = [() => 0, (n) => (n === 5990 ? 1 : 0), (n) => (n % 700 === 3 ? 10 : 0), () => 0].map(large[kind]);
   const paths = texts.map((text, index) => file(`${kind}${index}`, text));
   const results = await Promise.all([1, 2, 3].map((index) => api.compareFiles(paths[0], paths[index])));
-  expect(results).toEqual([1, 2, 3].map((index) => api.compareArtifact(kind, Buffer.from(texts[0]), Buffer.from(texts[index]))));
+  expect(results).toEqual(
+    [1, 2, 3].map((index) => api.compareArtifact(kind, Buffer.from(texts[0]), Buffer.from(texts[index]))),
+  );
   expect(results.map((result) => result.changed?.length)).toEqual([1, 9, undefined]);
 });
 
 test("executables need no nm", async () => {
-  expect(await api.compareFiles(fixture("sample.elf"), fixture("sample.edited.elf"))).toMatchObject({ first: "added extra", added: ["extra", "extra_counters", "extra_space"] });
+  expect(await api.compareFiles(fixture("sample.elf"), fixture("sample.edited.elf"))).toMatchObject({
+    first: "added extra",
+    added: ["extra", "extra_counters", "extra_space"],
+  });
 });
 
 test.each([
@@ -35,7 +46,11 @@ test.each([
 ])("rejects with %s, the path and %s", async (code, cause, path) => {
   for (const call of [api.compareFiles, api.explain]) {
     const error = await call(ll, path()).catch((thrown) => thrown);
-    expect([error.code, error.message, error.message]).toEqual([code, expect.stringMatching(cause), expect.stringContaining(path())]);
+    expect([error.code, error.message, error.message]).toEqual([
+      code,
+      expect.stringMatching(cause),
+      expect.stringContaining(path()),
+    ]);
   }
 });
 
@@ -51,5 +66,8 @@ test("a signal cancels one call, running or waiting, and no other", async () => 
   const calls = times(12, (n) => api.compareFiles(...example("main.ll"), n % 2 ? { signal: controller.signal } : {}));
   controller.abort();
   const outcomes = await Promise.allSettled([...calls, api.explain(ll, ll, { signal: controller.signal })]);
-  expect(outcomes.map(({ value, reason }) => value?.first ?? reason.name)).toEqual([...times(12, (n) => (n % 2 ? "AbortError" : "changed sc_f_discount")), "AbortError"]);
+  expect(outcomes.map(({ value, reason }) => value?.first ?? reason.name)).toEqual([
+    ...times(12, (n) => (n % 2 ? "AbortError" : "changed sc_f_discount")),
+    "AbortError",
+  ]);
 });

@@ -7,14 +7,22 @@ import { example, fixture } from "./support/run.js";
 const text = (name) => fs.readFileSync(fixture(name), "utf8");
 const define = (name, body = "ret void") => `define void @${name}() {\n  ${body}\n}\n`;
 const llvm = (a, b) => api.compareArtifact("llvm", Buffer.from(a), Buffer.from(b));
-const ir = (a, b) => api.compareArtifact("ir", ...[a, b].map((it) => Buffer.from(typeof it === "string" ? it : JSON.stringify(it))));
+const ir = (a, b) =>
+  api.compareArtifact("ir", ...[a, b].map((it) => Buffer.from(typeof it === "string" ? it : JSON.stringify(it))));
 
 describe("LLVM text", () => {
   test("names what changed, was added and was removed", () => {
-    const result = llvm(`@g = global i8 1\n${define("a")}${define("b")}`, `@g = global i8 2\n${define("b", "unreachable")}${define("c")}`);
+    const result = llvm(
+      `@g = global i8 1\n${define("a")}${define("b")}`,
+      `@g = global i8 2\n${define("b", "unreachable")}${define("c")}`,
+    );
     expect(JSON.stringify(result)).toBe(
       JSON.stringify({
-        identical: false, first: "removed a", changed: ["b"], added: ["c"], removed: ["a"],
+        identical: false,
+        first: "removed a",
+        changed: ["b"],
+        added: ["c"],
+        removed: ["a"],
         module: { label: "line 1", baseline: "@g = global i8 1", candidate: "@g = global i8 2" },
         functions: { baseline: 2, candidate: 2 },
       }),
@@ -37,18 +45,25 @@ describe("LLVM text", () => {
   });
 
   test("a cut function is an error that says where", () => {
-    expect(() => llvm(define("a") + define("b"), `${define("a")}define void @b() {\n`)).toThrow(/candidate: truncated.*@b.*line 4/);
+    expect(() => llvm(define("a") + define("b"), `${define("a")}define void @b() {\n`)).toThrow(
+      /candidate: truncated.*@b.*line 4/,
+    );
   });
 });
 
 describe("IR", () => {
   test("names functions and header entries", () => {
-    const result = ir({ functions: [{ name: "f", body: 1 }], globals: [{ name: "g", value: 1 }] }, { functions: [{ body: 2, name: "f" }], globals: [{ name: "g", value: 2 }] });
+    const result = ir(
+      { functions: [{ name: "f", body: 1 }], globals: [{ name: "g", value: 1 }] },
+      { functions: [{ body: 2, name: "f" }], globals: [{ name: "g", value: 2 }] },
+    );
     expect([result.first, result.module.label]).toEqual(["changed f", "globals[0:g]"]);
   });
 
   test("keeps lone surrogates, and is not misled by a value", () => {
-    const bytes = Buffer.from('{"a":"functions","b":["]"],"functions":[{"name":"\\ud800"},{"name":"x#2"},{"name":"x"},{"name":"x"}]}');
+    const bytes = Buffer.from(
+      '{"a":"functions","b":["]"],"functions":[{"name":"\\ud800"},{"name":"x#2"},{"name":"x"},{"name":"x"}]}',
+    );
     expect(api.irUnits(bytes).order).toEqual(["\ud800", "x#2", "x", "x#3"]);
     expect(api.irFunctionSpans(bytes).spans[0]).toEqual([40, 57]);
   });
@@ -58,7 +73,10 @@ describe("IR", () => {
   });
 });
 
-test.each([["ir", "main.ir.json"], ["llvm", "main.ll"]])("unit sets of %s compare as the artifacts do", (kind, name) => {
+test.each([
+  ["ir", "main.ir.json"],
+  ["llvm", "main.ll"],
+])("unit sets of %s compare as the artifacts do", (kind, name) => {
   const sides = example(name).map((file) => fs.readFileSync(file));
   expect(api.compareUnits(...sides.map(api[`${kind}Units`]))).toEqual(api.compareArtifact(kind, ...sides));
 });
@@ -66,7 +84,8 @@ test.each([["ir", "main.ir.json"], ["llvm", "main.ll"]])("unit sets of %s compar
 describe("executables", () => {
   const baseline = fs.readFileSync(fixture("sample.elf"));
   const hex = (number) => number.toString(16).padStart(16, "0");
-  const nm = (symbols) => symbols.map(({ address, size, type, name }) => `${hex(address)} ${hex(size)} ${type} ${name}\n`).join("");
+  const nm = (symbols) =>
+    symbols.map(({ address, size, type, name }) => `${hex(address)} ${hex(size)} ${type} ${name}\n`).join("");
   const symbols = api.readSymbols(baseline);
 
   test("the holder is a symbol, though the build id differs first", () => {
@@ -75,11 +94,16 @@ describe("executables", () => {
     const candidate = Buffer.from(baseline);
     const buildId = baseline.indexOf("GNU\0") + 4;
     for (const at of [buildId, offset + 2]) candidate[at] ^= 1;
-    expect(api.compareExecutables(baseline, candidate, nm(symbols), nm(symbols))).toMatchObject({ first: "bytes in choose", offset: buildId, holder: "choose" });
+    expect(api.compareExecutables(baseline, candidate, nm(symbols), nm(symbols))).toMatchObject({
+      first: "bytes in choose",
+      offset: buildId,
+      holder: "choose",
+    });
   });
 
   test("symbols that share a name are paired, and keep it", () => {
-    const list = (...sizes) => nm(sizes.map((size, index) => ({ address: 100 * index, size, type: "t", name: "local" })));
+    const list = (...sizes) =>
+      nm(sizes.map((size, index) => ({ address: 100 * index, size, type: "t", name: "local" })));
     const compare = (a, b) => api.compareExecutables(Buffer.from("a"), Buffer.from("b"), a, b);
     expect(compare(list(4, 8), list(6, 8)).resized).toEqual([{ name: "local", baseline: 4, candidate: 6 }]);
     expect(compare(list(4, 8), list(8))).toMatchObject({ removed: ["local"], resized: [] });
@@ -88,7 +112,9 @@ describe("executables", () => {
   test("function names come from text or from a list", () => {
     expect(api.definedFunctionNames(symbols, "linux")).toEqual(api.definedFunctionNames(nm(symbols), "linux"));
     expect(api.definedFunctionNames(api.readSymbols(fixture("sample.arm64.o")), "darwin")).toContain("choose");
-    expect(api.parseNm("0000000000000010 T a b\n                 U c\n")).toEqual([{ address: 16n, size: null, type: "T", name: "a b" }]);
+    expect(api.parseNm("0000000000000010 T a b\n                 U c\n")).toEqual([
+      { address: 16n, size: null, type: "T", name: "a b" },
+    ]);
   });
 
   test("nm's failure is an error", () => {
@@ -101,7 +127,10 @@ describe("profiles", () => {
   const keep = new Set(["main", "helper.llvm.456", "_ZN8geometry4areaEdd", "scr_sa_prefault"]);
 
   test("C++ counts under its name in the profile", () => {
-    expect([...api.cachegrindCounts(text("cachegrind.out"), keep)]).toEqual([["main", 120], ["geometry::area(double, double)", 40]]);
+    expect([...api.cachegrindCounts(text("cachegrind.out"), keep)]).toEqual([
+      ["main", 120],
+      ["geometry::area(double, double)", 40],
+    ]);
   });
 
   test("callgrind's names, positions, calls and recursion are read", () => {
@@ -113,25 +142,49 @@ describe("profiles", () => {
   });
 
   test("deltas come largest first", () => {
-    const { deltas, total } = api.compareCounts(new Map([["a", 5], ["b", 1]]), new Map([["a", 4], ["c", 9]]));
+    const { deltas, total } = api.compareCounts(
+      new Map([
+        ["a", 5],
+        ["b", 1],
+      ]),
+      new Map([
+        ["a", 4],
+        ["c", 9],
+      ]),
+    );
     expect([deltas.map(({ name }) => name), total]).toEqual([["c", "a", "b"], { baseline: 6, candidate: 13 }]);
   });
 
   test("explain's deltas add up, across suffixes and formats", async () => {
     const { units, total } = await api.explain(fixture("cachegrind.out"), fixture("callgrind.out"));
-    expect(units.map(({ name, status, delta }) => [name, status, delta])).toEqual([["helper.llvm.123", "changed", 60], ["scr_sa_prefault", "removed", -9]]);
+    expect(units.map(({ name, status, delta }) => [name, status, delta])).toEqual([
+      ["helper.llvm.123", "changed", 60],
+      ["scr_sa_prefault", "removed", -9],
+    ]);
     expect(total).toEqual({ baseline: 669, candidate: 720 });
   });
 });
 
 test("statistics", () => {
-  expect([api.median([3, 1, 2, 10]), api.median([]), api.geomean([]), api.geomean([2, 8])]).toEqual([2.5, NaN, 1, expect.closeTo(4)]);
+  expect([api.median([3, 1, 2, 10]), api.median([]), api.geomean([]), api.geomean([2, 8])]).toEqual([
+    2.5,
+    NaN,
+    1,
+    expect.closeTo(4),
+  ]);
   expect(api.timeRatio([{ ratios: [1, 2, 4] }])).toEqual({ ratio: 2, low: 1, high: 4 });
   expect(() => api.timeRatio([{ ratios: [1] }], 1e9)).toThrow(/limit/);
 });
 
 test("verdicts", () => {
   const [built, failed] = [{ ok: true }, { ok: false, error: "x" }];
-  const verdict = (baseline, candidate, identical, allowed) => api.programVerdict({ baseline, candidate, artifacts: { ir: { identical } }, allowed }).verdict;
-  expect([verdict(built, built, true), verdict(built, built, false), verdict(built, built, false, true), verdict(failed, failed), verdict(built, failed)]).toEqual(["identical", "differs", "allowed", "both-fail", "build-error"]);
+  const verdict = (baseline, candidate, identical, allowed) =>
+    api.programVerdict({ baseline, candidate, artifacts: { ir: { identical } }, allowed }).verdict;
+  expect([
+    verdict(built, built, true),
+    verdict(built, built, false),
+    verdict(built, built, false, true),
+    verdict(failed, failed),
+    verdict(built, failed),
+  ]).toEqual(["identical", "differs", "allowed", "both-fail", "build-error"]);
 });

@@ -4,24 +4,35 @@
 import { execFileSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
+import { repeat } from "./measure.mjs";
 
 const [cfgSample, racketSample, directory] = process.argv.slice(2);
 const output = (/** @type {string} */ name) => path.join(directory, name);
 
-/** @type {(count: number, make: (index: number) => string) => string} */
-const repeat = (count, make) => Array.from({ length: count }, (_, index) => make(index)).join("");
-
 /** @type {(text: string, bytes: number, pattern: RegExp) => string} */
-const grown = (text, bytes, pattern) => repeat(Math.ceil(bytes / text.length), (copy) => text.replace(pattern, `$&c${copy}`));
+const grown = (text, bytes, pattern) =>
+  repeat(Math.ceil(bytes / text.length), (copy) => text.replace(pattern, `$&c${copy}`));
 
 fs.mkdirSync(directory, { recursive: true });
 const cfg = fs.readFileSync(cfgSample, "utf8");
 const methods = cfg.indexOf("begin_compilation", 1);
-fs.writeFileSync(output("classes.cfg"), cfg.slice(0, methods) + grown(cfg.slice(methods), 45e6, /^begin_compilation\n {2}name "/gm));
-const instructions = repeat(40_000, (n) => `      0 1 i${n} Add dex_pc:${n} <|@\n0x${(4 * n).toString(16).padStart(8, "0")}: 0b010020\tadd w0, w1, w1\n`);
+fs.writeFileSync(
+  output("classes.cfg"),
+  cfg.slice(0, methods) + grown(cfg.slice(methods), 45e6, /^begin_compilation\n {2}name "/gm),
+);
+const instructions = repeat(
+  40_000,
+  (n) => `      0 1 i${n} Add dex_pc:${n} <|@\n0x${(4 * n).toString(16).padStart(8, "0")}: 0b010020\tadd w0, w1, w1\n`,
+);
 const graph = `begin_cfg\n  name "disassembly (after)"\n  begin_block\n    begin_HIR\n${instructions}    end_HIR\n  end_block\nend_cfg\n`;
-fs.writeFileSync(output("one-method.cfg"), `${cfg.slice(0, methods)}begin_compilation\n  name "void Long.run()"\nend_compilation\n${graph}`);
-fs.writeFileSync(output("racket.txt"), grown(fs.readFileSync(racketSample, "utf8"), 60e6, /compile-linklet: module: \(?/g));
+fs.writeFileSync(
+  output("one-method.cfg"),
+  `${cfg.slice(0, methods)}begin_compilation\n  name "void Long.run()"\nend_compilation\n${graph}`,
+);
+fs.writeFileSync(
+  output("racket.txt"),
+  grown(fs.readFileSync(racketSample, "utf8"), 60e6, /compile-linklet: module: \(?/g),
+);
 
 const statements = repeat(150, (n) => `if (point.x > ${n}) sum += norm(point) * ${n}.5; else sum -= point.y;\n`);
 const script = `function norm(point) { return Math.sqrt(point.x * point.x + point.y * point.y); }
@@ -32,5 +43,16 @@ const flags = ["--allow-natives-syntax", "--trace-turbo", "--trace-turbo-filter=
 execFileSync(process.execPath, [...flags, "-e", script], { cwd: directory });
 
 const sample = path.join(import.meta.dirname, "../__test__/fixtures/shapes.cc");
-const args = ["-O2", "-DFACTOR=2", "-mllvm", "-print-before-all", "-mllvm", "-print-after-all", "-c", sample, "-o", output("shapes.o")];
+const args = [
+  "-O2",
+  "-DFACTOR=2",
+  "-mllvm",
+  "-print-before-all",
+  "-mllvm",
+  "-print-after-all",
+  "-c",
+  sample,
+  "-o",
+  output("shapes.o"),
+];
 execFileSync("clang++", args, { stdio: ["ignore", "ignore", fs.openSync(output("llvm.txt"), "w")] });

@@ -18,7 +18,9 @@ const HELPERS = `const assert = (holds) => { if (!holds) throw new Error("assert
 /** @param {string} name */
 function original(name) {
   const source = fs.readFileSync(path.join(originals, `${name}.ts`), "utf8").replace(/^import [^]*?from .*$/gm, "");
-  return import(`data:text/javascript,${encodeURIComponent(HELPERS + Reflect.get(module, "stripTypeScriptTypes")(source))}`);
+  return import(
+    `data:text/javascript,${encodeURIComponent(HELPERS + Reflect.get(module, "stripTypeScriptTypes")(source))}`
+  );
 }
 
 const { Dex2OatPassDumpParser } = await original("dex2oat-pass-dump-parser");
@@ -38,7 +40,12 @@ function resolveWithTurbolizer(text) {
 /** @type {Partial<Record<string, (text: string) => unknown>>} */
 const ORIGINALS = {
   dex2oat: (text) => new Dex2OatPassDumpParser().process(text),
-  racket: (text) => new RacketPassDumpParser().process(text.split("\n").map((line) => ({ text: line })), {}, {}),
+  racket: (text) =>
+    new RacketPassDumpParser().process(
+      text.split("\n").map((line) => ({ text: line })),
+      {},
+      {},
+    ),
   turbofan: resolveWithTurbolizer,
 };
 
@@ -61,8 +68,18 @@ printHead(["Format", "Input", "Original", "Addon", "Times faster", "GB/s"]);
 for (const file of files) {
   const [format, bytes] = [await list(file), fs.statSync(file).size];
   const parse = ORIGINALS[format];
-  const works = [() => (format === "turbofan" ? resolve : list)(file), ...(parse ? [() => parse(fs.readFileSync(file, "utf8"))] : [])];
+  const works = [
+    () => (format === "turbofan" ? resolve : list)(file),
+    ...(parse ? [() => parse(fs.readFileSync(file, "utf8"))] : []),
+  ];
   const [ours, theirs] = await medians(works, 3);
   const ratio = theirs ? (theirs / ours).toFixed(1) : "";
-  printRow([format, `${path.basename(file)}, ${size(bytes)}`, milliseconds(theirs), milliseconds(ours), ratio, (bytes / ours / 1e6).toFixed(1)]);
+  printRow([
+    format,
+    `${path.basename(file)}, ${size(bytes)}`,
+    milliseconds(theirs),
+    milliseconds(ours),
+    ratio,
+    (bytes / ours / 1e6).toFixed(1),
+  ]);
 }

@@ -30,7 +30,8 @@ function rival(kind, paths) {
     const steps = 'objdump -d "$1" >"$0.a" && objdump -d "$2" >"$0.b" && { diff "$0.a" "$0.b"; rm "$0".[ab]; }';
     return ["objdump and diff", () => run("sh", ["-c", steps, listing, ...paths])];
   }
-  if (kind === "llvm" && fs.statSync(paths[0]).size < LARGEST_FOR_LLVM_DIFF) return ["llvm-diff", () => run("llvm-diff", paths)];
+  if (kind === "llvm" && fs.statSync(paths[0]).size < LARGEST_FOR_LLVM_DIFF)
+    return ["llvm-diff", () => run("llvm-diff", paths)];
   const [a, b] = paths.map((file) => fs.readFileSync(file));
   return ["script", () => script.compareArtifact(kind === "ir" ? "ir" : "llvm", a, b)];
 }
@@ -42,5 +43,13 @@ for (const pair of pairs)
     const [name, work] = rival(kind, paths);
     const [theirs, ours] = await medians([work, () => addon.explain(paths[0], paths[1])], 3);
     const input = `${path.basename(pair)}, ${size(fs.statSync(paths[0]).size)}`;
-    printRow([kind, input, name, milliseconds(theirs), milliseconds(ours), (theirs / ours).toFixed(1), peakMemory("explain", paths)]);
+    printRow([
+      kind,
+      input,
+      name,
+      milliseconds(theirs),
+      milliseconds(ours),
+      (theirs / ours).toFixed(1),
+      peakMemory("explain", paths),
+    ]);
   }

@@ -52,6 +52,11 @@ export function printHead(titles) {
  */
 export function peakMemory(call, paths) {
   const script = `require(process.argv[1]).${call}(...process.argv.slice(2)).then(() => console.log(fs.readFileSync("/proc/self/status", "utf8")))`;
-  const status = execFileSync(process.execPath, ["-e", script, path.dirname(import.meta.dirname), ...paths], { encoding: "utf8" });
+  const status = execFileSync(process.execPath, ["-e", script, path.dirname(import.meta.dirname), ...paths], {
+    encoding: "utf8",
+  });
   return size(1024 * Number(/VmHWM:\s*(\d+)/.exec(status)?.[1]));
 }
+
+/** @type {(count: number, make: (index: number) => string) => string} */
+export const repeat = (count, make) => Array.from({ length: count }, (_, index) => make(index)).join("");

@@ -4,9 +4,8 @@
 const fs = require("node:fs");
 const path = require("node:path");
 const check = require("./arguments.js");
-const { inBackground } = require("./background.js");
-const native = require("./native.js");
 const { buildReport } = require("./report.js");
+const { Survey } = require("./survey.js");
 
 /** @typedef {import("../index").FileReport} FileReport */
 /** @typedef {import("../index").DirectoryOptions} Options */
@@ -63,14 +62,11 @@ function sizes(paths) {
  * Rejects for a file that cannot be read or explained.
  * @param {string} name
  * @param {string[]} paths
- * @param {Options} options
+ * @param {Survey} survey
+ * @param {number} index
  */
-async function explainPair(name, paths, options) {
-  const job = inBackground(options.signal, (cancellation) =>
-    native.explainBriefly(paths[0], paths[1], !!options.noise, cancellation),
-  );
-  /** @type {import("../index").Explanation | null} */
-  const explanation = JSON.parse(await job);
+async function explainPair(name, paths, survey, index) {
+  const explanation = await survey.explain(paths, index);
   if (explanation === null) return fileReport(name, "identical", { bytes: sizes(paths) });
   const { identical: _, ...details } = explanation;
   return fileReport(name, "differs", details);
@@ -80,16 +76,17 @@ async function explainPair(name, paths, options) {
  * @param {string} name
  * @param {string[]} roots
  * @param {Map<string, Error | null>[]} listings
- * @param {Options} options
+ * @param {Survey} survey
+ * @param {number} index
  */
-async function compareEntry(name, roots, listings, options) {
+async function compareEntry(name, roots, listings, survey, index) {
   const paths = roots.map((root) => path.join(root, name));
   try {
     const failure = listings[0].get(name) ?? listings[1].get(name);
     if (failure) throw failure;
     if (!listings[1].has(name)) return fileReport(name, "only-baseline", { bytes: sizes([paths[0], null]) });
     if (!listings[0].has(name)) return fileReport(name, "only-candidate", { bytes: sizes([null, paths[1]]) });
-    return await explainPair(name, paths, options);
+    return await explainPair(name, paths, survey, index);
   } catch (thrown) {
     const error = /** @type {NodeJS.ErrnoException} */ (thrown);
     if (error.code === "ABORT_ERR") throw error;
@@ -117,15 +114,16 @@ async function compareDirectories(baseline, candidate, options = {}) {
   const names = [...new Set(listings.flatMap((listing) => [...listing.keys()]))].sort();
   /** @type {FileReport[]} */
   const files = [];
-  const queue = names.entries();
+  const [queue, survey] = [names.entries(), new Survey(options)];
   let done = 0;
   const work = async () => {
     for (const [index, name] of queue) {
-      files[index] = await compareEntry(name, roots, listings, options);
+      files[index] = await compareEntry(name, roots, listings, survey, index);
       options.onProgress?.(++done, names.length);
     }
   };
   await Promise.all(Array.from({ length: FILES_AT_ONCE }, work));
+  survey.finish();
   return buildReport(files);
 }
 
@@ -135,7 +133,11 @@ async function compareDirectories(baseline, candidate, options = {}) {
  * @param {string} candidate
  * @param {Options} options
  */
-const compareTwoFiles = async (baseline, candidate, options) =>
-  buildReport([await explainPair(path.basename(candidate), [baseline, candidate], options)]);
+async function compareTwoFiles(baseline, candidate, options) {
+  const survey = new Survey(options);
+  const file = await explainPair(path.basename(candidate), [baseline, candidate], survey, 0);
+  survey.finish();
+  return buildReport([file]);
+}
 
 module.exports = { compareDirectories, compareTwoFiles };

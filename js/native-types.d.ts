@@ -25,6 +25,10 @@ interface OpenTrace {
   close(): void;
 }
 
+export interface Survey {
+  explain(baseline: string, candidate: string, file: number, cancellation: Cancellation): Promise<Json>;
+}
+
 export interface Native {
   Cancellation: new () => Cancellation;
 
@@ -52,10 +56,9 @@ export interface Native {
   matchMangled(names: Uint8Array, symbols: Uint8Array): boolean[];
   median(values: Float64Array): number;
   profileCounts(text: Uint8Array): [names: Strings, counts: Float64Array];
-  
 
   explain(baseline: Source, candidate: Source, kind: Json, cancellation: Cancellation): Promise<Json>;
-  explainBriefly(baseline: string, candidate: string, keepsNoise: boolean, cancellation: Cancellation): Promise<Json>;
+  Survey: new (keepsNoise: boolean) => Survey;
 
   compareDumps(baseline: Source, candidate: Source, format: Json, cancellation: Cancellation): Promise<Json>;
   openDump(source: Source, format: Json, cancellation: Cancellation): Promise<OpenDump>;

@@ -107,8 +107,10 @@ impl<'s, F: Format> Pair<'s, F> {
 /// `None` when the bytes are equal.
 pub fn compare<F: Format>(sources: [&Source; 2]) -> Result<Option<Comparison>> {
     let Some(pair) = Pair::<F>::split(sources)? else { return Ok(None) };
-    let (keys, fates) = pair.functions()?;
-    let mut comparison = summarize(keys.each_ref(), &fates, F::module_difference(&pair)?);
+    let functions = || pair.functions();
+    let (functions, module) = parallel::join(sources[0].len(), functions, || F::module_difference(&pair));
+    let (keys, fates) = functions?;
+    let mut comparison = summarize(keys.each_ref(), &fates, module?);
     comparison.identical = false;
     comparison.first.get_or_insert_with(|| "bytes outside named units".into());
     Ok(Some(comparison))

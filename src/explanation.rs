@@ -4,6 +4,7 @@ use crate::artifact::Pair;
 use crate::bytes::contains;
 use crate::error::Result;
 use crate::explain::classify;
+use crate::explain::known::Known;
 use crate::explain::model::{Id, Module};
 use crate::explain::report::{Explanation, Status, Unit};
 use crate::ir::module::Ir;
@@ -14,6 +15,10 @@ use crate::units::compare::Fate;
 use crate::{binary, dump, ir, llvm, parallel, profile};
 
 pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation> {
+    explain_knowing(sources, asked, None)
+}
+
+fn explain_knowing(sources: [&Source; 2], asked: Option<Kind>, known: Option<&Known>) -> Result<Explanation> {
     let kind = Kind::resolve(sources, asked)?.ok_or_else(|| kind::unknown(sources[0]))?;
     let mut explanation = Explanation::new(kind, sources.map(Source::len));
     match kind {
@@ -29,7 +34,7 @@ pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation
         }
         Kind::Binary => {
             let [ours, theirs] = parallel::try_both(sources[0].len(), |side| sources[side].loaded())?;
-            binary::explain::explain([&ours, &theirs], &mut explanation)?;
+            binary::explain::explain([&ours, &theirs], known, &mut explanation)?;
         }
         Kind::Profile => profile::explain::explain(sources, &mut explanation)?,
         Kind::Dump => dump::compare::explain(sources, &mut explanation)?,
@@ -39,7 +44,11 @@ pub fn explain(sources: [&Source; 2], asked: Option<Kind>) -> Result<Explanation
 
 /// For a report over many files: `None` for equal bytes of any kind, and otherwise the explanation
 /// without the sizes that stayed the same and, unless it is wanted, without noise.
-pub fn explain_briefly(sources: [&Source; 2], keeps_noise: bool) -> Result<Option<Explanation>> {
+pub fn explain_briefly(
+    sources: [&Source; 2],
+    keeps_noise: bool,
+    known: &Known,
+) -> Result<Option<Explanation>> {
     if are_equal(sources)? {
         return Ok(None);
     }
@@ -49,7 +58,7 @@ pub fn explain_briefly(sources: [&Source; 2], keeps_noise: bool) -> Result<Optio
     if kind == Some(Kind::Ir) && !contains(&head, b"\"irVersion\"") && !contains(&head, b"\"functions\"") {
         return Err(kind::unknown(sources[0]));
     }
-    let mut explanation = explain(sources, kind)?;
+    let mut explanation = explain_knowing(sources, kind, Some(known))?;
     explanation.units.retain(|unit| keeps_noise || unit.status != Status::Noise);
     explanation.sizes.iter_mut().for_each(|sizes| sizes.retain(|row| row.baseline != row.candidate));
     Ok(Some(explanation))

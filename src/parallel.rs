@@ -74,3 +74,20 @@ pub fn try_both<T: Send, E: Send>(
     let [baseline, candidate] = both(bytes, work);
     Ok([baseline?, candidate?])
 }
+
+/// Runs two different jobs on an input of `bytes` bytes, the first on this thread.
+pub fn join<A, B: Send>(
+    bytes: usize,
+    first: impl FnOnce() -> A,
+    second: impl FnOnce() -> B + Send,
+) -> (A, B) {
+    if threads_for(bytes) == 1 {
+        return (first(), second());
+    }
+    let mut other = None;
+    let own = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| other = Some(second()));
+        first()
+    });
+    (own, other.expect("the scope has waited for it"))
+}

@@ -11,7 +11,7 @@ export interface HunkLine {
   text: string;
   /**
    * Where the line is on each side that has it: a line of the file for LLVM, a byte offset for IR,
-   * an address for a binary, and a line of the snapshot for a dump.
+   * an offset from the symbol's start for a binary, and a line of the snapshot for a dump.
    */
   baseline?: number;
   candidate?: number;
@@ -45,6 +45,8 @@ export interface Unit {
   hunks?: Hunk[];
   /** In a binary: its size in bytes. */
   size?: Sides;
+  /** For `changed` in a binary: where it starts. */
+  address?: Sides;
   /** For `added`: a shortest chain of references to it, from something that both sides have. */
   chain?: string[];
   /** In a profile: the instruction counts and their difference. */

@@ -18,7 +18,9 @@ const COMPARISON = `compareArtifact("llvm", ${a}, ${b}).first`;
 beforeAll(() => {
   run("npm", ["pack", "--pack-destination", file()], { cwd: ROOT });
   // A repository of the working tree, so that what is not yet committed is tested too.
-  for (const name of run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT }).split("\0"))
+  for (const name of run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT }).split(
+    "\0",
+  ))
     if (name && fs.existsSync(path.join(ROOT, name))) fs.cpSync(path.join(ROOT, name), file(`repository/${name}`));
   for (const args of ["init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -q -m snapshot"])
     run("git", args.split(" "), { cwd: file("repository") });
@@ -27,43 +29,66 @@ beforeAll(() => {
 /** A project that has installed the package, and the options with which to run programs in it. */
 function install(manager, from, node) {
   const name = `${manager}-${from}`;
-  const inherited = Object.entries(process.env).filter(([key]) => !/^(npm_(?!config_(registry|cafile))|VITEST)/.test(key));
-  const env = { ...Object.fromEntries(inherited), PATH: [path.dirname(node), path.dirname(PNPM), process.env.PATH].join(path.delimiter) };
+  const inherited = Object.entries(process.env).filter(
+    ([key]) => !/^(npm_(?!config_(registry|cafile))|VITEST)/.test(key),
+  );
+  const env = {
+    ...Object.fromEntries(inherited),
+    PATH: [path.dirname(node), path.dirname(PNPM), process.env.PATH].join(path.delimiter),
+  };
   const options = { cwd: path.dirname(file(`${name}/package.json`, '{ "private": true }')), env };
   file(`${name}/pnpm-workspace.yaml`, "allowBuilds:\n  esbuild: false\n");
-  const [line] = readme.match(new RegExp(`^${manager} (install|add) .*${{ tarball: "\\.tgz", git: "git\\+\\S+" }[from]}`, "m"));
-  const local = line.replace(/\.\/(\S+\.tgz)/, (_, tarball) => file(tarball)).replace(/git\+\S+/, `git+${pathToFileURL(file("repository"))}`);
+  const [line] = readme.match(
+    new RegExp(`^${manager} (install|add) .*${{ tarball: "\\.tgz", git: "git\\+\\S+" }[from]}`, "m"),
+  );
+  const local = line
+    .replace(/\.\/(\S+\.tgz)/, (_, tarball) => file(tarball))
+    .replace(/git\+\S+/, `git+${pathToFileURL(file("repository"))}`);
   run("sh", ["-c", `${local} && ${manager} add -D vitest@3`], options);
   file(`${name}/require.cjs`, `const fs = require("fs"); console.log(require("zero-cost-compare").${COMPARISON});`);
   file(`${name}/script.mjs`, readme.match(/^export \* from .*/m)[0]);
   for (const worker of [1, 2, 3])
-    file(`${name}/${worker}.test.mjs`, `import fs from "fs"; import { expect, test } from "vitest"; import { compareArtifact } from "./script.mjs";
-      test("compares", () => expect(${COMPARISON}).toBe("changed sc_f_discount"));`);
+    file(
+      `${name}/${worker}.test.mjs`,
+      `import fs from "fs"; import { expect, test } from "vitest"; import { compareArtifact } from "./script.mjs";
+      test("compares", () => expect(${COMPARISON}).toBe("changed sc_f_discount"));`,
+    );
   return options;
 }
 
-const withoutCargo = (options, node) => spawnSync(node, ["require.cjs"], { ...options, env: { PATH: "" }, encoding: "utf8" });
+const withoutCargo = (options, node) =>
+  spawnSync(node, ["require.cjs"], { ...options, env: { PATH: "" }, encoding: "utf8" });
 
 function vitest(options) {
   const args = ["node_modules/vitest/vitest.mjs", "run", "--minWorkers", "3", "--maxWorkers", "3"];
   const { stdout, stderr } = spawnSync("node", args, { ...options, encoding: "utf8" });
-expect(stdout + stderr).toContain("3 passed");
+  expect(stdout + stderr).toContain("3 passed");
   return stdout + stderr;
 }
 
 function expectCommand(options) {
-  const { status, stdout } = spawnSync("node_modules/.bin/zero-cost-compare", example(), { ...options, encoding: "utf8" });
+  const { status, stdout } = spawnSync("node_modules/.bin/zero-cost-compare", example(), {
+    ...options,
+    encoding: "utf8",
+  });
   expect([status, stdout]).toEqual([1, expect.stringContaining("sc_f_discount")]);
 }
 
-test.each([["npm", process.execPath], ["pnpm", NODE_24]])("%s installs the tarball, which needs no cargo", (manager, node) => {
+test.each([
+  ["npm", process.execPath],
+  ["pnpm", NODE_24],
+])("%s installs the tarball, which needs no cargo", (manager, node) => {
   const options = install(manager, "tarball", node);
-  for (const anyNode of [process.execPath, NODE_24]) expect(withoutCargo(options, anyNode)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
+  for (const anyNode of [process.execPath, NODE_24])
+    expect(withoutCargo(options, anyNode)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
   expect(vitest(options)).not.toContain("building");
   expectCommand(options);
 });
 
-test.each([["npm", process.execPath], ["pnpm", NODE_24]])("%s installs from git, and the first load builds once", (manager, node) => {
+test.each([
+  ["npm", process.execPath],
+  ["pnpm", NODE_24],
+])("%s installs from git, and the first load builds once", (manager, node) => {
   const options = install(manager, "git", node);
   expect(withoutCargo(options, node).stderr).toMatch(/Install Rust/);
   expect(vitest(options).match(/building the addon/g)).toHaveLength(1);
@@ -73,14 +98,21 @@ test.each([["npm", process.execPath], ["pnpm", NODE_24]])("%s installs from git,
 });
 
 test("the package has no install script and no dependencies", () => {
-  const { scripts, dependencies, optionalDependencies } = JSON.parse(fs.readFileSync(path.join(ROOT, "package.json"), "utf8"));
-  expect([Object.keys(scripts).filter((name) => /install|prepare/.test(name)), dependencies, optionalDependencies]).toEqual([[], undefined, undefined]);
+  const { scripts, dependencies, optionalDependencies } = JSON.parse(
+    fs.readFileSync(path.join(ROOT, "package.json"), "utf8"),
+  );
+  expect([
+    Object.keys(scripts).filter((name) => /install|prepare/.test(name)),
+    dependencies,
+    optionalDependencies,
+  ]).toEqual([[], undefined, undefined]);
 });
 
 test("a checkout does not run a build that is older than its source", () => {
   fs.cpSync(file("repository"), file("checkout"), { recursive: true });
   fs.cpSync(path.join(ROOT, "prebuilds"), file("checkout/prebuilds"), { recursive: true });
-  const load = () => spawnSync(process.execPath, ["index.js"], { cwd: file("checkout"), env: { PATH: "" }, encoding: "utf8" });
+  const load = () =>
+    spawnSync(process.execPath, ["index.js"], { cwd: file("checkout"), env: { PATH: "" }, encoding: "utf8" });
   expect(load().status).toBe(0);
   fs.appendFileSync(file("checkout/src/lib.rs"), "\n");
   expect(load().stderr).toMatch(/no current prebuilt/);

@@ -2,18 +2,53 @@ import { fixture, run } from "./run.js";
 
 const FREESTANDING = ["-ffreestanding", "-fno-stack-protector", "-O2"];
 
-const elf = (...flags) => (objects, output) => run("ld.lld", ["-e", "start", "--build-id", ...flags, ...objects, "-o", output]);
-const macho = (arch, ...flags) => (objects, output) =>
-  run("ld64.lld", ["-arch", arch, "-platform_version", "macos", "13", "13", "-e", "_start", "-final_output", "sample", ...flags, ...objects, "-o", output]);
-const pe = (objects, output) => run("lld-link", ["/entry:start", "/subsystem:console", "/nodefaultlib", "/debug:symtab", "/opt:noref,noicf", ...objects, `/out:${output}`]);
+const elf =
+  (...flags) =>
+  (objects, output) =>
+    run("ld.lld", ["-e", "start", "--build-id", ...flags, ...objects, "-o", output]);
+const macho =
+  (arch, ...flags) =>
+  (objects, output) =>
+    run("ld64.lld", [
+      "-arch",
+      arch,
+      "-platform_version",
+      "macos",
+      "13",
+      "13",
+      "-e",
+      "_start",
+      "-final_output",
+      "sample",
+      ...flags,
+      ...objects,
+      "-o",
+      output,
+    ]);
+const pe = (objects, output) =>
+  run("lld-link", [
+    "/entry:start",
+    "/subsystem:console",
+    "/nodefaultlib",
+    "/debug:symtab",
+    "/opt:noref,noicf",
+    ...objects,
+    `/out:${output}`,
+  ]);
 const archive = (objects, output) => run("llvm-ar", ["rcsD", output, ...objects]);
 const wasm = (objects, output) => run("wasm-ld", ["--entry=start", ...objects, "-o", output]);
 
 /** For each form of binary: the target, the linker if there is one, and the compiler's flags. */
 export const DECODED = Object.fromEntries(
-  [["x86_64", "x86_64"], ["aarch64", "arm64"]].flatMap(([arch, apple]) => [
+  [
+    ["x86_64", "x86_64"],
+    ["aarch64", "arm64"],
+  ].flatMap(([arch, apple]) => [
     [`${arch} ELF object`, [`${arch}-linux-gnu`]],
-    [`${arch} ELF object with a section each`, [`${arch}-linux-gnu`, null, "-fPIC", "-ffunction-sections", "-fdata-sections"]],
+    [
+      `${arch} ELF object with a section each`,
+      [`${arch}-linux-gnu`, null, "-fPIC", "-ffunction-sections", "-fdata-sections"],
+    ],
     [`${arch} ELF archive`, [`${arch}-linux-gnu`, archive]],
     [`${arch} ELF PIE`, [`${arch}-linux-gnu`, elf("-pie"), "-fPIE"]],
     [`${arch} ELF at a fixed address`, [`${arch}-linux-gnu`, elf(), "-fno-pic"]],
@@ -42,7 +77,16 @@ export function sampleBuilder(file) {
     if (built.has(key)) return built.get(key);
     const [target, link, ...flags] = DECODED[form] ?? UNDECODED[form];
     const [object, output] = [file(`${built.size}/sample.o`, ""), file(`${built.size}/sample.out`)];
-    run("clang", [`--target=${target}`, ...FREESTANDING, ...flags, ...defines.map((define) => `-D${define}`), "-c", fixture("sample.c"), "-o", object]);
+    run("clang", [
+      `--target=${target}`,
+      ...FREESTANDING,
+      ...flags,
+      ...defines.map((define) => `-D${define}`),
+      "-c",
+      fixture("sample.c"),
+      "-o",
+      object,
+    ]);
     link?.([object], output);
     return built.set(key, link ? output : object).get(key);
   };

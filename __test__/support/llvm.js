@@ -1,5 +1,8 @@
 /** Replaces `pattern` outside strings and comments. */
-const inCode = (text, pattern, replace) => text.replace(new RegExp(`"[^"]*"|;.*|${pattern.source}`, "gm"), (match, ...groups) => (/^[";]/.test(match) ? match : replace(match, ...groups)));
+const inCode = (text, pattern, replace) =>
+  text.replace(new RegExp(`"[^"]*"|;.*|${pattern.source}`, "gm"), (match, ...groups) =>
+    /^[";]/.test(match) ? match : replace(match, ...groups),
+  );
 
 /** The same module with its locals, labels, metadata, attribute groups and generated constants named anew. */
 export function renumbered(text, random) {
@@ -16,7 +19,8 @@ export function renumbered(text, random) {
     // An entry block without a label has the number after the parameters.
     const entry = first.startsWith(" ") ? `${(header.match(/%\d+\b/g) ?? []).length}:\n` : "";
     const prefix = `v${random.below(1000)}.`;
-    const rename = (match, used, label) => (types.has(used) ? match : used ? `%${prefix}${used}` : `${prefix}${label}:`);
+    const rename = (match, used, label) =>
+      types.has(used) ? match : used ? `%${prefix}${used}` : `${prefix}${label}:`;
     return inCode(body.replace("{\n", `{\n${entry}`), /%([-\w$.]+)|^([-\w$.]+):/, rename);
   });
 }
@@ -37,9 +41,17 @@ export const MUTATIONS = [
   ["a wrap flag", /(= (?:add|mul|shl) (?:nuw )?)nsw /, (_, start) => start],
   ["a struct's layout", /^(%[\w.]+ = type \{) /, (_, start) => `${start} i8, `],
   ["table slots", /\[ptr (@\w+), ptr (@\w+)/, (_, a, b) => `[ptr ${b}, ptr ${a}`],
-  ["a comparison", /(= [if]cmp \w?)(gt|lt|eq) /, (_, start, how) => `${start}${{ gt: "ge", lt: "le", eq: "ne" }[how]} `],
+  [
+    "a comparison",
+    /(= [if]cmp \w?)(gt|lt|eq) /,
+    (_, start, how) => `${start}${{ gt: "ge", lt: "le", eq: "ne" }[how]} `,
+  ],
   ["an alignment", /^( .*, align )(\d+)/, (_, start, size) => `${start}${size * 2}`],
-  ["a phi's edges", /(= phi \w+ \[ \S+ )(%[\w.]+)( \], \[ \S+ )(%[\w.]+)/, (_, start, a, middle, b) => `${start}${b}${middle}${a}`],
+  [
+    "a phi's edges",
+    /(= phi \w+ \[ \S+ )(%[\w.]+)( \], \[ \S+ )(%[\w.]+)/,
+    (_, start, a, middle, b) => `${start}${b}${middle}${a}`,
+  ],
   ["a loop hint", /llvm\.loop\.unroll\.disable/, () => "llvm.loop.unroll.full"],
   ["linkage", /^define internal /, () => "define weak "],
   ["the target", /^target triple = "/, (start) => `${start}other-`],
@@ -52,7 +64,10 @@ export function mutated(text, [, pattern, replace], random) {
     const name = /^(?:attributes )?([#!]\d+) =/.exec(line)?.[1];
     return !name || text.split(new RegExp(`${name}\\b`)).length > 2;
   };
-  const places = [...lines.keys()].filter((index) => pattern.test(lines[index]) && isUsed(lines[index]) && lines[index].replace(pattern, replace) !== lines[index]);
+  const places = [...lines.keys()].filter(
+    (index) =>
+      pattern.test(lines[index]) && isUsed(lines[index]) && lines[index].replace(pattern, replace) !== lines[index],
+  );
   if (places.length === 0) return null;
   const place = random.pick(places);
   return lines.with(place, lines[place].replace(pattern, replace)).join("\n");

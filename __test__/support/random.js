@@ -5,7 +5,11 @@ export function seeded(seed) {
     state = (Math.imul(state, 1103515245) + 12345) >>> 0;
     return Math.floor((((state ^ (state >>> 15)) >>> 0) / 2 ** 32) * count);
   };
-  const shuffled = (list) => list.map((item) => [below(2 ** 30), item]).sort((a, b) => a[0] - b[0]).map(([, item]) => item);
+  const shuffled = (list) =>
+    list
+      .map((item) => [below(2 ** 30), item])
+      .sort((a, b) => a[0] - b[0])
+      .map(([, item]) => item);
   return { below, shuffled, pick: (list) => list[below(list.length)] };
 }
 

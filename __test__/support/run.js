@@ -9,17 +9,20 @@ export const ROOT = path.join(import.meta.dirname, "../..");
 export const fixture = (name) => path.join(ROOT, "__test__/fixtures", name);
 
 /** A file of the example's baseline and of its candidate. */
-export const example = (name = "") => ["baseline", "candidate"].map((side) => path.join(ROOT, "examples/shop", side, name));
+export const example = (name = "") =>
+  ["baseline", "candidate"].map((side) => path.join(ROOT, "examples/shop", side, name));
 
 /** The output of a program that must succeed. */
 export function run(program, args, options = {}) {
   const result = spawnSync(program, args, { encoding: "utf8", maxBuffer: 2 ** 29, ...options });
-  if (result.status !== 0) throw new Error(`${program} ${args.join(" ")}: ${result.error ?? result.stdout + result.stderr}`);
+  if (result.status !== 0)
+    throw new Error(`${program} ${args.join(" ")}: ${result.error ?? result.stdout + result.stderr}`);
   return result.stdout;
 }
 
 /** Runs the command, whatever its exit code. */
-export const command = (...args) => spawnSync(process.execPath, [path.join(ROOT, "js/cli/main.js"), ...args], { encoding: "utf8", maxBuffer: 2 ** 29 });
+export const command = (...args) =>
+  spawnSync(process.execPath, [path.join(ROOT, "js/cli/main.js"), ...args], { encoding: "utf8", maxBuffer: 2 ** 29 });
 
 /** A directory that is removed after the test file. Gives a function that names, and can write, files in it. */
 export function scratch() {

@@ -28,7 +28,9 @@ describe.each(Object.keys(DECODED))("%s", (form) => {
     const paths = [build(form), build(form, "MOVED")];
     const result = await explain(...paths);
     expect(plain(named(result, "added"))).toEqual(["extra", "extra_counters", "extra_space"]);
-    expect(result.units.filter((unit) => unit.type !== "module" && !["added", "noise"].includes(unit.status))).toEqual([]);
+    expect(result.units.filter((unit) => unit.type !== "module" && !["added", "noise"].includes(unit.status))).toEqual(
+      [],
+    );
     expect(named(result, "changed")).toEqual([]);
     expect(sizeChange(result)).toBe(fs.statSync(paths[1]).size - fs.statSync(paths[0]).size);
   });

@@ -13,7 +13,10 @@ beforeAll(async () => {
   for (const [side, name] of ["baseline", "candidate"].entries()) {
     for (let program = 0; program < 1000; program++) {
       const own = `define i32 @own${program}() {\n  ret i32 ${program + side}\n}\n`;
-      file(`${name}/p${program}/main.ll`, `define i32 @"${MARKUP}"() {\n  %1 = ${["add", "mul"][side]} i32 1, 2\n}\n${own}`);
+      file(
+        `${name}/p${program}/main.ll`,
+        `define i32 @"${MARKUP}"() {\n  %1 = ${["add", "mul"][side]} i32 1, 2\n}\n${own}`,
+      );
     }
     file(`${name}/p0/program`, fs.readFileSync(fixture(side ? "sample.edited.elf" : "sample.elf")));
   }
@@ -38,7 +41,11 @@ test("shows the verdict, the shared change with its tokens marked, and the sizes
 
 test("keeps artifact text as text, and asks for nothing", async () => {
   expect(await page.locator(".finding code").first().textContent()).toBe(`"${MARKUP}"`);
-  expect([await page.locator("img").count(), faults, requests.filter((url) => !url.startsWith("data:"))]).toEqual([0, [], [page.url()]]);
+  expect([await page.locator("img").count(), faults, requests.filter((url) => !url.startsWith("data:"))]).toEqual([
+    0,
+    [],
+    [page.url()],
+  ]);
 });
 
 test("draws only a part of a large report", async () => {
@@ -49,7 +56,7 @@ test("has a dark scheme", async () => {
   const colours = [];
   for (const colorScheme of ["light", "dark"]) {
     await page.emulateMedia({ colorScheme });
-    colours.push(await page.evaluate('getComputedStyle(document.body).color'));
+    colours.push(await page.evaluate("getComputedStyle(document.body).color"));
   }
   expect(colours[1]).not.toBe(colours[0]);
 });

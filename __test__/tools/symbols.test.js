@@ -6,13 +6,14 @@ import { run, scratch } from "../support/run.js";
 const file = scratch();
 const build = sampleBuilder(file);
 
-const nm = (tool, path, ...flags) => parseNm(run(tool, ["--defined-only", ...flags, path], { env: { ...process.env, LC_ALL: "C" } }));
+const nm = (tool, path, ...flags) =>
+  parseNm(run(tool, ["--defined-only", ...flags, path], { env: { ...process.env, LC_ALL: "C" } }));
 const rows = (symbols) => symbols.map(({ address, type, name }) => `${name} ${type} ${address}`);
 const sizes = (symbols) => symbols.map(({ name, size }) => `${name} ${size ?? 0}`).sort();
 
 test.each(Object.keys({ ...DECODED, ...UNDECODED }))("%s agrees with llvm-nm, and has sizes", (form) => {
   const isCompared = ({ type }) => form !== "wasm module" || /t/i.test(type);
-const [ours, theirs] = [readSymbols(build(form)), nm("llvm-nm", build(form), "-S").filter(isCompared)];
+  const [ours, theirs] = [readSymbols(build(form)), nm("llvm-nm", build(form), "-S").filter(isCompared)];
   expect(rows(ours).sort()).toEqual(rows(theirs).sort());
   if (/ELF|wasm/.test(form)) expect(sizes(ours)).toEqual(sizes(theirs));
   expect(ours.find(({ name }) => /^_?choose$/.test(name)).size).toBeGreaterThan(30n);
@@ -31,7 +32,10 @@ test("a fat file lists each slice", () => {
   expect(readSymbols(file("fat"))).toEqual(slices.flatMap((slice) => readSymbols(slice)));
 });
 
-test.each(["x86_64 ELF PIE", "aarch64 ELF library", "aarch64 Mach-O executable", "x86_64 PE", "wasm module"])("a stripped %s is an error", (form) => {
-  run("llvm-strip", [build(form), "-o", file("stripped")]);
-  expect(() => readSymbols(file("stripped"))).toThrow(/stripped/);
-});
+test.each(["x86_64 ELF PIE", "aarch64 ELF library", "aarch64 Mach-O executable", "x86_64 PE", "wasm module"])(
+  "a stripped %s is an error",
+  (form) => {
+    run("llvm-strip", [build(form), "-o", file("stripped")]);
+    expect(() => readSymbols(file("stripped"))).toThrow(/stripped/);
+  },
+);

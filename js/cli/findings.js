@@ -134,7 +134,7 @@ function sharedFindings(groups, nameOf) {
   /** @type {Map<string, Finding>} */
   const found = new Map();
   for (const { kind, unit, hunk, file, programs, smallest } of groups) {
-    const key = JSON.stringify([file, unit.name, unit.status, programs]);
+    const key = JSON.stringify([file, unit.name, unit.status, programs.length]);
     const spread = `in ${counted(programs.length, "program")}, smallest: ${nameOf(smallest)}`;
     if (!found.has(key)) found.set(key, { ...finding(kind, unit, []), spread });
     if (hunk) found.get(key)?.hunks.push(hunk);
@@ -177,7 +177,7 @@ function present(whole, options, rootName) {
     summary: `${program.changes > 0 ? counted(program.changes, "real change") : "no real change found"}, ${fromTo(program.bytes, "B")}`,
     findings: program.files.flatMap((file) => fileFindings(file, options, isGrouping)),
     hasUnresolved: program.files.some((file) => file.units.some((unit) => unit.status === "unresolved")),
-footnotes: footnotes(program, options, isGrouping),
+    footnotes: footnotes(program, options, isGrouping),
     sizes: sizeChanges([program]),
   }));
   // What to read first: errors, then the programs with a change of their own, the shortest first.
@@ -208,7 +208,7 @@ footnotes: footnotes(program, options, isGrouping),
     title: isSingle ? nameOf(whole.programs[0].name) : counted(whole.programs.length, "program"),
     summary: isSingle ? fromTo(whole.bytes, "B") : `${tallies.join(", ")}; ${fromTo(whole.bytes, "B")}`,
     shared: isGrouping ? sharedFindings(report.groups, nameOf) : [],
-programs,
+    programs,
     sizesBySymbol: sizeChanges(differing),
     sizesByProgram: isSingle
       ? []

@@ -9,8 +9,20 @@ const { plain, progressBar, styles } = require("./terminal.js");
 
 /** @typedef {import("./options.js").Options} Options */
 
-/** @param {string} text */
-const print = (text) => new Promise((resolve) => process.stdout.write(`${text}\n`, resolve));
+/** Resolves to false once the reader has gone. @type {(text: string, end?: string) => Promise<boolean>} */
+const print = (text, end = "\n") =>
+  new Promise((resolve) => process.stdout.write(text + end, (error) => resolve(!error)));
+
+/**
+ * A program at a time, because a whole report can be longer than a string can.
+ * @param {import("../../index").Report} report
+ */
+async function printJson({ programs, ...rest }) {
+  await print(JSON.stringify(rest).slice(0, -1), ',"programs":[');
+  for (const [index, program] of programs.entries())
+    if (!(await print(index > 0 ? "," : "", JSON.stringify(program)))) return;
+  await print("]}");
+}
 
 /** @param {string} file */
 function isDirectory(file) {
@@ -55,11 +67,8 @@ async function compare(options) {
   }
   const isAcceptable = report.identical || (options.ignoreNoise && ["noise", "renamed"].includes(report.outcome));
   process.exitCode = report.outcome === "error" ? 2 : Number(!isAcceptable);
-  await print(
-    options.json
-      ? JSON.stringify(findings.filtered(report, options))
-      : require("./text.js").render(view(), options, styles()),
-  );
+  if (options.json) await printJson(findings.filtered(report, options));
+  else await print(require("./text.js").render(view(), options, styles()));
 }
 
 async function main() {

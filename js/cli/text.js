@@ -64,7 +64,7 @@ class Writer {
       (side) => hunk.lines.find((line) => line[side])?.[side],
     );
     const at = positions
-      .map((position) => (position === undefined ? "" : kind === "binary" ? `0x${position.toString(16)}` : position))
+      .map((position) => (position === undefined ? "" : kind === "binary" ? `+0x${position.toString(16)}` : position))
       .join(" → ");
     if (full || hunk.source)
       this.lines.push(
@@ -182,7 +182,8 @@ function render(view, options, style) {
     writer.program(program, view.isSingle);
   });
   const unlisted = view.programs.length - listed.length;
-  if (unlisted > 0) lines.push("", style.dim(`${counted(unlisted, "program")} with only shared changes or noise (--full)`));
+  if (unlisted > 0)
+    lines.push("", style.dim(`${counted(unlisted, "program")} with only shared changes or noise (--full)`));
   return lines.join("\n");
 }
 

@@ -24,7 +24,7 @@ export interface ProgramView {
   summary: string;
   findings: Finding[];
   hasUnresolved: boolean;
-footnotes: string[];
+  footnotes: string[];
   sizes: SizeChange[];
 }
 

@@ -1,9 +1,11 @@
 //! Gives each entity that differs its status.
 
 use super::graph::{Body, Graph, Hash, Hasher, Labels, label};
+use super::known::Known;
 use super::model::{Id, Identity, Module};
-use super::pairing::{self, KeyNumbers, Partners, pair_label, stem};
+use super::pairing::{self, KeyNumbers, Partners, stem};
 use super::report::{Status, Unit, UnitType};
+use super::sharing::Sharing;
 use crate::error::Result;
 use crate::parallel;
 use foldhash::HashSet;
@@ -68,10 +70,8 @@ impl<'m, M: Module> Matching<'m, M> {
             )?;
         }
         let partners = pairing::pair(&self.graphs, &self.keys, asleep.iter().copied());
-        (self.labels, self.is_certain) = label(&self.graphs, |side, id| match partners[side][id as usize] {
-            Some(partner) => pair_label(side, id, partner),
-            None => Hash::from(id) << 8 | (3 + side as Hash),
-        });
+        let named = pairing::labels(&self.graphs, &partners);
+        (self.labels, self.is_certain) = label(&self.graphs, |side, id| named[side][id as usize]);
         self.partners = partners;
         Ok(())
     }
@@ -120,8 +120,13 @@ impl<'m, M: Module> Matching<'m, M> {
         Unit::new(entity.name.clone(), entity.unit_type, status)
     }
 
-    /// Every unit that differs, with the entities behind it.
-    pub fn units(&self, same_bytes: &impl Fn([Id; 2]) -> bool) -> Result<Vec<(Unit, [Option<Id>; 2])>> {
+    /// Every unit that differs, with the entities behind it. With `known`, each changed unit gets the id
+    /// of its change, and no hunks if they are known.
+    pub fn units(
+        &self,
+        same_bytes: &impl Fn([Id; 2]) -> bool,
+        known: Option<&Known>,
+    ) -> Result<Vec<(Unit, [Option<Id>; 2])>> {
         let mut units = self.named_units(same_bytes);
         units.extend(self.content_units());
         units.extend(self.order_unit().map(|unit| (unit, [None; 2])));
@@ -130,12 +135,18 @@ impl<'m, M: Module> Matching<'m, M> {
             self.add_chains(&mut units);
         }
 
-        let is_changed = |unit: &Unit| unit.status == Status::Changed;
-        let changed: Vec<[Id; 2]> = units
-            .iter()
-            .filter(|(unit, _)| is_changed(unit))
-            .filter_map(|(_, [a, b])| Some([(*a)?, (*b)?]))
-            .collect();
+        for (unit, ids) in
+            units.iter_mut().filter(|(unit, _)| known.is_some() && unit.status == Status::Changed)
+        {
+            unit.change = ids[0].zip(ids[1]).map(|(a, b)| self.change_id([a, b]));
+        }
+        let is_known = |unit: &Unit| known.zip(unit.change).is_some_and(|(known, change)| known.has(change));
+        let needs_hunks = |unit: &Unit| unit.status == Status::Changed && !is_known(unit);
+        let (due, changed): (Vec<&mut Unit>, Vec<[Id; 2]>) = units
+            .iter_mut()
+            .filter(|(unit, _)| needs_hunks(unit))
+            .filter_map(|(unit, [a, b])| Some((unit, [(*a)?, (*b)?])))
+            .unzip();
         let threads =
             parallel::threads_for(changed.iter().map(|pair| self.graphs[0].entity(pair[0]).size * 64).sum());
         let hunks = parallel::map_with(
@@ -144,7 +155,7 @@ impl<'m, M: Module> Matching<'m, M> {
             || self.modules.map(M::scratch),
             |scratch, index| M::hunks(self.modules, scratch, changed[index], &self.labels),
         );
-        for ((unit, _), hunks) in units.iter_mut().filter(|(unit, _)| is_changed(unit)).zip(hunks) {
+        for (unit, hunks) in due.into_iter().zip(hunks) {
             match hunks? {
                 hunks if !hunks.is_empty() => unit.hunks = Some(hunks),
                 _ if unit.candidate_name.is_some() => unit.status = Status::Renamed,
@@ -154,17 +165,24 @@ impl<'m, M: Module> Matching<'m, M> {
         Ok(units)
     }
 
+    /// The same in every pair of files that has this change.
+    fn change_id(&self, pair: [Id; 2]) -> Hash {
+        let hasher = &mut Hasher::default();
+        let [ours, theirs] =
+            [0, 1].map(|side| self.graphs[side].fingerprint(pair[side], &self.labels[side], hasher));
+        let sizes = [0, 1].map(|side| self.graphs[side].entity(pair[side]).size as Hash);
+        hasher.combine(ours, [theirs, sizes[0], sizes[1]])
+    }
+
     fn named_units(&self, same_bytes: &impl Fn([Id; 2]) -> bool) -> Vec<(Unit, [Option<Id>; 2])> {
         let [ours, theirs] = &self.graphs;
-        let hasher = &mut Hasher::default();
-        let reaches_distinct =
-            self.graphs.each_ref().map(|graph| graph.contents_reaching(|id| graph.is_distinct(id)));
+        let mut sharing = Sharing::new(&self.graphs);
         let is_doubtful = |body: &Body| body.doubt.is_some() || body.uncertain.is_some();
         let doubtful = self
             .graphs
             .each_ref()
             .map(|graph| graph.contents_reaching(|id| graph.body(id).is_some_and(is_doubtful)));
-        let has_distinct = reaches_distinct[0].contains(&true);
+
         let mut units = Vec::new();
         for a in ours.ids().filter(|&id| ours.is_named(id)) {
             let Some(b) = self.partners[0][a as usize] else {
@@ -175,9 +193,7 @@ impl<'m, M: Module> Matching<'m, M> {
             let references = || our_body.references.iter().zip(&their_body.references);
             let is_same = our_body.text == their_body.text
                 && references().all(|(&x, &y)| self.labels[0][x as usize] == self.labels[1][y as usize])
-                && (!has_distinct
-                    || ours.sharing(a, &reaches_distinct[0], hasher)
-                        == theirs.sharing(b, &reaches_distinct[1], hasher));
+                && sharing.is_alike([a, b]);
             let is_renamed = self.keys.of(0, a) != self.keys.of(1, b);
             let doubt = is_same.then(|| self.doubt([a, b], &doubtful)).flatten();
             let mut unit = match doubt {
@@ -324,6 +340,6 @@ impl<'m, M: Module> Matching<'m, M> {
 }
 
 pub fn units<M: Module>(modules: [&M; 2], same_bytes: impl Fn([Id; 2]) -> bool) -> Result<Vec<Unit>> {
-    let units = Matching::new(modules, &same_bytes)?.units(&same_bytes)?;
+    let units = Matching::new(modules, &same_bytes)?.units(&same_bytes, None)?;
     Ok(units.into_iter().map(|(unit, _)| unit).collect())
 }

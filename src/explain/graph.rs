@@ -227,23 +227,6 @@ impl<'m> Graph<'m> {
         (order, contents().filter(|&id| waiting_for[id as usize] > 0).collect())
     }
 
-    /// Which of the `Distinct` entities that `id` reaches are one and the same.
-    pub fn sharing(&self, id: Id, reaches_distinct: &[bool], hasher: &mut Hasher) -> Hash {
-        let mut numbers: HashMap<Id, u32> = HashMap::default();
-        let mut queue = vec![id];
-        while let Some(user) = queue.pop() {
-            for &target in self.references(user).iter().filter(|&&target| reaches_distinct[target as usize]) {
-                let next = numbers.len() as u32;
-                let number = *numbers.entry(target).or_insert_with(|| {
-                    queue.push(target);
-                    next
-                });
-                hasher.write(&number.to_le_bytes());
-            }
-        }
-        hasher.finish()
-    }
-
     /// For each content entity, whether it is or reaches one for which `test` holds.
     pub fn contents_reaching(&self, test: impl Fn(Id) -> bool) -> Vec<bool> {
         let mut found: Vec<bool> = self.ids().map(|id| !self.is_named(id) && test(id)).collect();

@@ -7,7 +7,9 @@
 pub mod classify;
 pub mod graph;
 pub mod hunks;
+pub mod known;
 pub mod lines;
 pub mod model;
 mod pairing;
 pub mod report;
+mod sharing;

@@ -98,6 +98,7 @@ pub trait Module: Sync + Sized {
     fn normalize<'m>(&'m self, scratch: &mut Self::Scratch<'m>, id: Id, sink: &mut impl Sink) -> Result<()>;
 
     /// Whether the entity may refer to one for which `wanted` holds. Much quicker than normalizing.
+    /// One `scratch` is used with one `wanted` only.
     fn may_refer_to<'m>(
         &'m self,
         _scratch: &mut Self::Scratch<'m>,

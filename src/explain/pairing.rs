@@ -15,7 +15,7 @@ use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
 use std::collections::VecDeque;
-use xxhash_rust::xxh3::xxh3_128;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 const COLOUR_DEPTH: usize = 4;
 
@@ -280,8 +280,32 @@ impl Search<'_> {
     }
 }
 
+/// For each named entity, a label that only its partner shares. It comes from their names, so that
+/// it is the same in other files.
+pub fn labels(graphs: &[Graph; 2], partners: &Partners) -> Labels {
+    let mut labels = graphs.each_ref().map(|graph| vec![0; graph.entities.len()]);
+    let mut repeats: HashMap<Hash, Hash> = HashMap::default();
+    for (side, graph) in graphs.iter().enumerate() {
+        for id in graph.ids().filter(|&id| graph.is_named(id)) {
+            let partner = partners[side][id as usize];
+            if side == 1 && partner.is_some() {
+                continue;
+            }
+            let partner_name =
+                partner.map_or(side as u64, |partner| xxh3_64(graphs[1].entity(partner).name.as_bytes()));
+            let label = xxh3_128_with_seed(graph.entity(id).name.as_bytes(), partner_name);
+            let repeat = *repeats.entry(label).and_modify(|count| *count += 1).or_default();
+            labels[side][id as usize] = label.wrapping_add(repeat);
+            if let Some(partner) = partner {
+                labels[1][partner as usize] = labels[0][id as usize];
+            }
+        }
+    }
+    labels
+}
+
 /// The same for both entities of a pair, and for no others.
-pub fn pair_label(side: usize, id: Id, partner: Id) -> Hash {
+fn pair_label(side: usize, id: Id, partner: Id) -> Hash {
     Hash::from(if side == 0 { id } else { partner }) << 8 | 2
 }
 

@@ -68,10 +68,19 @@ pub struct Unit {
     pub size: Option<Sides<usize>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub chain: Option<Vec<Text>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub address: Option<Sides<u64>>,
+    /// See [`super::known`]. JavaScript replaces it with the hunks.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "as_text")]
+    pub change: Option<u128>,
     #[serde(flatten, skip_serializing_if = "Option::is_none")]
     pub counts: Option<Counts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass: Option<String>,
+}
+
+fn as_text<S: serde::Serializer>(number: &Option<u128>, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_str(&format_args!("{:x}", number.unwrap_or_default()))
 }
 
 #[derive(Debug, Serialize)]
@@ -97,6 +106,8 @@ impl Unit {
             hunks: None,
             size: None,
             chain: None,
+            address: None,
+            change: None,
             counts: None,
             pass: None,
         }

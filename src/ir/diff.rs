@@ -105,6 +105,8 @@ struct Task<'a> {
     values: [Vec<Value<'a>>; 2],
     /// An index into the list of path steps.
     path: usize,
+    /// The last key on that path.
+    holder: Option<&'a [u8]>,
     /// The nearest `loc` on the way down, on each side.
     locations: [Option<Value<'a>>; 2],
 }
@@ -138,7 +140,7 @@ impl<'a> Walk<'a> {
         self.steps.push((parent.path, step));
         let locations = [0, 1]
             .map(|side| values[side].first().and_then(|&value| location(value)).or(parent.locations[side]));
-        self.stack.push(Task { values, path: self.steps.len() - 1, locations });
+        self.stack.push(Task { values, path: self.steps.len() - 1, holder: parent.holder, locations });
     }
 
     fn objects(&mut self, task: &Task<'a>, objects: [Value<'a>; 2]) {
@@ -148,21 +150,22 @@ impl<'a> Walk<'a> {
                 members.entry(key.text().unwrap_or_default()).or_default()[side] = vec![value];
             }
         }
+        let owners = [0, 1].map(|side| {
+            let Side { module, id, .. } = self.sides[side];
+            owner(objects[side], task.holder.unwrap_or(module.places[id as usize].1.as_bytes()))
+        });
         for (key, values) in members {
             if let Some(side) = (0..2).find(|&side| values[1 - side].is_empty()) {
-                let Side { module, id, .. } = self.sides[side];
-                let holder = self.holder(task.path).unwrap_or(module.places[id as usize].1.as_bytes());
-                let field =
-                    Field { owner: owner(objects[side], holder).to_vec(), key: key.as_bytes().to_vec() };
-                module.lone_fields.lock().expect("inserting cannot panic").insert(field);
+                let field = Field { owner: owners[side].to_vec(), key: key.as_bytes().to_vec() };
+                self.sides[side].module.lone_fields.lock().expect("inserting cannot panic").insert(field);
             }
+            let written = values
+                .iter()
+                .zip(&self.sides)
+                .find_map(|(values, side)| Some(side.tree.value(values.first()?.index - 1)));
+            let task = &Task { values: Default::default(), holder: written.map(Value::spelling), ..*task };
             self.push(task, format!(".{key}"), values);
         }
-    }
-
-    /// The last key on a path.
-    fn holder(&self, path: usize) -> Option<&[u8]> {
-        self.ancestry(path).find_map(|step| step.strip_prefix('.')).map(str::as_bytes)
     }
 
     fn ancestry(&self, path: usize) -> impl Iterator<Item = &str> {
@@ -235,7 +238,11 @@ impl<'a> Walk<'a> {
 pub fn hunks(sides: [Side; 2]) -> Vec<Hunk> {
     let roots = sides.each_ref().map(|side| vec![side.tree.root()]);
     let mut walk = Walk { sides, steps: vec![(0, String::new())], stack: Vec::new() };
-    walk.push(&Task { values: Default::default(), path: 0, locations: [None; 2] }, String::new(), roots);
+    walk.push(
+        &Task { values: Default::default(), path: 0, holder: None, locations: [None; 2] },
+        String::new(),
+        roots,
+    );
     let mut hunks: Vec<Hunk> = Vec::new();
     while let Some(task) = walk.stack.pop() {
         let before = walk.stack.len();

@@ -9,6 +9,9 @@ use crate::json::tree::{Tree, Value};
 use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
+/// Each is looked for in every object. Any more are reported where they occur.
+const MOST_FIELDS: usize = 1024;
+
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Field {
     pub owner: Vec<u8>,
@@ -92,6 +95,7 @@ pub fn find_changes(modules: &mut [Ir; 2]) -> Result<Vec<Unit>> {
         let mut fields: Vec<Field> =
             modules[side].lone_fields.get_mut().expect("inserting cannot panic").drain().collect();
         fields.sort();
+        fields.truncate(MOST_FIELDS);
         let users = modules[side].census(&mut fields, true)?;
         fields.retain(|field| users.get(&field.key).is_some_and(|users| users.len() > 1));
         modules[1 - side].census(&mut fields, false)?;

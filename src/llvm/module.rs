@@ -32,6 +32,12 @@ struct Place {
     line: usize,
 }
 
+pub struct Scratch<'m> {
+    cursor: Cursor<'m>,
+    marks: Marks,
+    wants_types: Option<bool>,
+}
+
 fn is_local(words: &[u8]) -> bool {
     words.starts_with(b"internal ") || words.starts_with(b"private ")
 }
@@ -186,7 +192,7 @@ impl<'s> Llvm<'s> {
 
 impl Module for Llvm<'_> {
     type Scratch<'m>
-        = (Cursor<'m>, Marks)
+        = Scratch<'m>
     where
         Self: 'm;
 
@@ -197,12 +203,12 @@ impl Module for Llvm<'_> {
     }
 
     fn scratch(&self) -> Self::Scratch<'_> {
-        (self.source.cursor(), Marks::default())
+        Scratch { cursor: self.source.cursor(), marks: Marks::default(), wants_types: None }
     }
 
     fn normalize<'m>(
         &'m self,
-        (cursor, marks): &mut Self::Scratch<'m>,
+        Scratch { cursor, marks, .. }: &mut Self::Scratch<'m>,
         id: Id,
         sink: &mut impl Sink,
     ) -> Result<()> {
@@ -218,7 +224,7 @@ impl Module for Llvm<'_> {
 
     fn may_refer_to<'m>(
         &'m self,
-        (cursor, _): &mut Self::Scratch<'m>,
+        Scratch { cursor, wants_types, .. }: &mut Self::Scratch<'m>,
         id: Id,
         wanted: &[bool],
     ) -> Result<bool> {
@@ -227,7 +233,8 @@ impl Module for Llvm<'_> {
             let rest = &text[at + 1..];
             matches!(self.names.get(text[at], &rest[..name_length(rest)]), Some(Target::Entity(id)) if wanted[id as usize])
         };
-        let any_type_is_wanted = self.names.types().any(|id| wanted[id as usize]);
+        let any_type_is_wanted =
+            *wants_types.get_or_insert_with(|| self.names.types().any(|id| wanted[id as usize]));
         Ok(memchr::memchr3_iter(b'@', b'!', b'#', text).any(is_wanted)
             || any_type_is_wanted && memchr::memchr_iter(b'%', text).any(is_wanted))
     }

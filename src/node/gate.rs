@@ -7,7 +7,7 @@ use crate::error::{Error, Result};
 use crate::kind::Kind;
 use crate::source::{Source, are_equal};
 use crate::units::{self, Step, keys, split};
-use crate::{artifact, binary, ir, llvm, profile, timing};
+use crate::{artifact, binary, ir, llvm, parallel, profile, timing};
 use napi::Env;
 use napi::bindgen_prelude::{Either, Float64Array, Object};
 use napi_derive::napi;
@@ -96,13 +96,17 @@ pub fn ir_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings)> {
         let source = Source::memory("bytes", bytes);
         let layout = ir::layout::Layout::read(&source)?;
         let steps = split::one(&layout, &source)?;
-        let mut module = Strings::default();
-        for entry in ir::header::split(&source, layout.header(&source, &steps)?)? {
-            let piece = entry.piece(&source)?;
-            module.push(piece.label.as_bytes());
-            module.push(piece.text.as_bytes());
-        }
-        Ok((hashed_functions(&source, &steps)?, module.checked()?))
+        let pieces = || {
+            let mut module = Strings::default();
+            for entry in ir::header::split(&source, layout.header(&source, &steps)?)? {
+                let piece = entry.piece(&source)?;
+                module.push(piece.label.as_bytes());
+                module.push(piece.text.as_bytes());
+            }
+            module.checked()
+        };
+        let (functions, module) = parallel::join(bytes.len(), || hashed_functions(&source, &steps), pieces);
+        Ok((functions?, module?))
     })
 }
 
@@ -113,11 +117,16 @@ pub fn llvm_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings, Fl
         let source = Source::memory("bytes", bytes);
         let steps = split::one(&llvm::layout::Layout::read(&source)?, &source)?;
         let (mut lines, mut numbers) = (Strings::default(), Vec::new());
-        llvm::module_lines::for_each(&source, &steps, |number, line| {
-            lines.push_lossy(line);
-            numbers.push(number as f64);
-        })?;
-        Ok((hashed_functions(&source, &steps)?, lines.checked()?, Float64Array::new(numbers)))
+        let list_lines = || {
+            llvm::module_lines::for_each(&source, &steps, |number, line| {
+                lines.push_lossy(line);
+                numbers.push(number as f64);
+            })
+        };
+        let (functions, listed) =
+            parallel::join(bytes.len(), || hashed_functions(&source, &steps), list_lines);
+        listed?;
+        Ok((functions?, lines.checked()?, Float64Array::new(numbers)))
     })
 }
 

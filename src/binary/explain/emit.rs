@@ -1,4 +1,5 @@
 //! Writes a function or a piece of data to a sink, with every address replaced by what it means.
+//! Positions are offsets from its start.
 
 use super::atoms::{Atom, is_text, relative_entries};
 use super::code::{Access, Code, Function, Operand, TARGET_MARK, stub_target};
@@ -171,9 +172,9 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
     pub fn function(&mut self, atom: &'a Atom<'a>, code: &mut Code<'a>) {
         let image = self.part.image;
         let function = Function::new(image, atom.section, atom.range.clone());
-        let address = image.address(function.start);
+
         if image.machine.is_none() {
-            return self.undecoded(&function, address);
+            return self.undecoded(&function);
         }
         function.decode(code);
         let branches = code.operands.iter().filter(|operand| operand.access == Access::Branch);
@@ -191,7 +192,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
 
         let (mut operands, mut next_label) = (&code.operands[..], 0);
         for (index, instruction) in code.instructions.iter().enumerate() {
-            let position = address.wrapping_add(instruction.offset as u64);
+            let position = instruction.offset as u64;
             if labels.get(next_label) == Some(&instruction.offset) {
                 self.label(&labels, next_label, true);
                 self.sink.text(b":");
@@ -211,13 +212,13 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             self.remark(|| pieces.collect());
             self.sink.end_line(position);
         }
-        self.bytes(&function.bytes[code.end..], address.wrapping_add(code.end as u64));
+        self.bytes(&function.bytes[code.end..], code.end as u64);
     }
 
     /// Without a decoder, only a change of size or of what is referred to is surely real.
-    fn undecoded(&mut self, function: &Function<'_, 'a>, address: u64) {
+    fn undecoded(&mut self, function: &Function<'_, 'a>) {
         self.sink.text(format!("{} bytes of code that was not decoded", function.bytes.len()).as_bytes());
-        self.sink.end_line(address);
+        self.sink.end_line(0);
         self.sink.uncertain(function.bytes, "its bytes differ, and its code was not decoded");
         for fixup in function.fixups() {
             match fixup.target {
@@ -225,12 +226,12 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
                 Target::Unknown(number) => self.sink.hidden(&number.to_le_bytes()),
                 target => self.target(target, Access::Address),
             }
-            self.sink.end_line(address);
+            self.sink.end_line(0);
         }
     }
 
     /// Runs of text as strings, and the rest in hexadecimal.
-    fn bytes(&mut self, mut bytes: &[u8], mut address: u64) {
+    fn bytes(&mut self, mut bytes: &[u8], mut position: u64) {
         if !S::SHOWS {
             return self.sink.text(bytes);
         }
@@ -241,8 +242,8 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             let (line, rest) = bytes.split_at(if is_string { text } else { bytes.len().min(BYTES_PER_LINE) });
             self.sink.hidden(line);
             self.remark(|| if is_string { format!("{:?} ", lossy(line)) } else { hex(line) + " " });
-            self.sink.soft_break(address);
-            (bytes, address) = (rest, address.wrapping_add(line.len() as u64));
+            self.sink.soft_break(position);
+            (bytes, position) = (rest, position + line.len() as u64);
         }
     }
 
@@ -254,18 +255,18 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         keeps_zeros: bool,
     ) {
         let section = &self.part.image.sections[atom.section];
-        let address = |offset: usize| section.address.wrapping_add(offset as u64);
+        let position = |offset: usize| (offset - range.start) as u64;
         let mut at = range.start;
         for fixup in fixups {
-            self.bytes(section.slice(at.min(fixup.offset)..fixup.offset), address(at));
+            self.bytes(section.slice(at.min(fixup.offset)..fixup.offset), position(at));
             self.sink.text(if fixup.size == 8 { b"&" } else { b"~" });
             self.target(fixup.target, Access::Address);
             self.sink.remark(b" ");
-            self.sink.end_line(address(fixup.offset));
+            self.sink.end_line(position(fixup.offset));
             at = fixup.offset + fixup.size;
         }
         let rest = section.slice(at.min(range.end)..range.end);
-        self.bytes(if keeps_zeros { rest } else { without_trailing_zeros(rest) }, address(at));
+        self.bytes(if keeps_zeros { rest } else { without_trailing_zeros(rest) }, position(at));
     }
 
     pub fn data(&mut self, atom: &'a Atom<'a>, is_named: bool) {
@@ -307,6 +308,6 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         if range.is_empty() && atom.name.is_empty() {
             self.sink.remark(b"\"\"");
         }
-        self.sink.end_line(image.address(atom.start()).wrapping_add(range.len() as u64));
+        self.sink.end_line(range.len() as u64);
     }
 }

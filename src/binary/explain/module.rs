@@ -108,6 +108,11 @@ impl<'a> Binary<'a> {
         self.atom(id).1.range.len()
     }
 
+    pub fn address(&self, id: Id) -> u64 {
+        let (part, atom) = self.atom(id);
+        part.image.address(atom.start())
+    }
+
     pub fn bytes(&self, id: Id) -> &'a [u8] {
         let (part, atom) = self.atom(id);
         part.image.sections[atom.section].slice(atom.range.clone())
