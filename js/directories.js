@@ -9,6 +9,7 @@ const { Survey } = require("./survey.js");
 
 /** @typedef {import("../index").FileReport} FileReport */
 /** @typedef {import("../index").DirectoryOptions} Options */
+/** @typedef {InstanceType<typeof Survey>} Surveyor */
 
 /** Enough to keep the job queue full while results are being read. */
 const FILES_AT_ONCE = 8;
@@ -62,7 +63,7 @@ function sizes(paths) {
  * Rejects for a file that cannot be read or explained.
  * @param {string} name
  * @param {string[]} paths
- * @param {Survey} survey
+ * @param {Surveyor} survey
  * @param {number} index
  */
 async function explainPair(name, paths, survey, index) {
@@ -76,7 +77,7 @@ async function explainPair(name, paths, survey, index) {
  * @param {string} name
  * @param {string[]} roots
  * @param {Map<string, Error | null>[]} listings
- * @param {Survey} survey
+ * @param {Surveyor} survey
  * @param {number} index
  */
 async function compareEntry(name, roots, listings, survey, index) {

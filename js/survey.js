@@ -15,7 +15,8 @@ class Survey {
 
   /** @param {import("../index").DirectoryOptions} options */
   constructor({ noise, signal }) {
-    [this.#native, this.#signal] = [new native.Survey(Boolean(noise)), signal];
+    this.#native = new native.Survey(Boolean(noise));
+this.#signal = signal;
   }
 
   /**

@@ -145,8 +145,8 @@ impl<'a> Walk<'a> {
 
     fn objects(&mut self, task: &Task<'a>, objects: [Value<'a>; 2]) {
         let mut members = indexmap::IndexMap::<_, [Vec<Value>; 2], foldhash::fast::RandomState>::default();
-        for side in 0..2 {
-            for (key, value) in self.sides[side].members(objects[side]) {
+        for (side, object) in objects.into_iter().enumerate() {
+            for (key, value) in self.sides[side].members(object) {
                 members.entry(key.text().unwrap_or_default()).or_default()[side] = vec![value];
             }
         }

@@ -60,21 +60,30 @@ impl Nesting {
         let closes = positions(simd, folded, b'}') & !inside;
         // The carry runs from each opener to the next bracket. Closers that it reaches end a leaf.
         let outer_closes = closes & !(opens << 1).wrapping_add(!(opens | closes));
-        if outer_closes.count_ones() as usize >= self.depth {
-            let mut remaining = outer_closes;
-            while remaining != 0 {
-                let through = remaining ^ (remaining - 1);
-                if self.depth + (opens & through).count_ones() as usize
-                    == (closes & through).count_ones() as usize
-                {
-                    return Some(through.count_ones() as usize);
-                }
-                remaining &= remaining - 1;
-            }
+        if outer_closes.count_ones() as usize >= self.depth
+            && let Some(end) = closing(self.depth, opens, closes)
+        {
+            return Some(end);
         }
         self.depth = self.depth + opens.count_ones() as usize - closes.count_ones() as usize;
         None
     }
+}
+
+/// The offset just past the bracket of a block that brings `depth` to 0. Kept out of the loop, where
+/// the compiler would test for brackets first, which no processor can predict.
+#[inline(never)]
+fn closing(mut depth: usize, opens: u64, closes: u64) -> Option<usize> {
+    let mut brackets = opens | closes;
+    while brackets != 0 {
+        let at = brackets.trailing_zeros();
+        depth = depth + 2 * (opens >> at & 1) as usize - 1;
+        if depth == 0 {
+            return Some(at as usize + 1);
+        }
+        brackets &= brackets - 1;
+    }
+    None
 }
 
 /// The bytes of a block that a backslash escapes, and whether the byte after the block is one.

@@ -40,11 +40,11 @@ pub fn opener(
     let cancel = Some(cancellation.0.clone());
     let owned = match input {
         Either::A(path) => Either::A(path),
-        Either::B(bytes) => Either::B(bytes.to_vec()),
+        Either::B(bytes) => Either::B(guarded(|| Source::memory(name, bytes).copied())),
     };
     move || match owned {
         Either::A(path) => Ok(Source::open(&path)?.cancellable(cancel)),
-        Either::B(bytes) => Ok(Source::memory(name, bytes).cancellable(cancel)),
+        Either::B(copy) => Ok(copy?.cancellable(cancel)),
     }
 }
 

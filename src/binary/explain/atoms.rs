@@ -66,7 +66,7 @@ fn is_label(name: &[u8], image: &Image) -> bool {
 
 /// Whether the bytes read as text, in UTF-8 or not.
 pub fn is_text(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| byte >= b' ' && byte < 0xf8 || b"\t\n\r\x1b".contains(&byte))
+    bytes.iter().all(|&byte| (b' '..0xf8).contains(&byte) || b"\t\n\r\x1b".contains(&byte))
 }
 
 pub fn starts_string(section: &Section, offset: usize) -> bool {

@@ -103,6 +103,7 @@ pub fn units(modules: &[Binary; 2], symbols: &[Unit]) -> Vec<Unit> {
     let follows_layout = |name: &str, same_size: bool| match name {
         "[headers]" => outlines[0] == outlines[1],
         ".dynamic" | ".dynsym" => same_size,
+        _ if name.contains("gcc_except_tab") => has_real_cause,
         _ if [".eh_frame", "__eh_frame", "__unwind_info", "__compact_unwind", ".pdata", ".xdata"]
             .iter()
             .any(|table| name.starts_with(table)) =>

@@ -85,12 +85,12 @@ fn read_positions(source: &Source, layout: &Layout) -> Result<Positions> {
     }
     let members = &layout.members;
     let mut sources: BTreeMap<i64, SourceText> = member(source, members, "sources")?.unwrap_or_default();
-    if !sources.contains_key(&OUTERMOST) {
+    if let std::collections::btree_map::Entry::Vacant(outermost) = sources.entry(OUTERMOST) {
         // WebAssembly's function is a name, and its text a member of its own.
         let source_text = member(source, members, "source")?.unwrap_or_default();
         let named =
             SourceText { function_name: layout.function.clone(), source_text, ..SourceText::default() };
-        sources.insert(OUTERMOST, member(source, members, "function").ok().flatten().unwrap_or(named));
+        outermost.insert(member(source, members, "function").ok().flatten().unwrap_or(named));
     }
     sources.iter_mut().for_each(|(&id, source)| source.source_id = id);
     let mut inlinings: BTreeMap<i64, Inlining> = member(source, members, "inlinings")?.unwrap_or_default();
