@@ -21,7 +21,7 @@ test("a hunk has the JSON path and the source line", async () => {
 test("offsets, formatting and the order of keys are noise", async () => {
   const shifted = edited((key, value) => {
     if (key === "start" || key === "end") return value + 7;
-    return value?.kind ? Object.fromEntries(Object.entries(value).reverse()) : value;
+    return value?.kind || key === "" ? Object.fromEntries(Object.entries(value).reverse()) : value;
   });
   expect(notNoise(await between(text, JSON.stringify(shifted, null, 2)))).toEqual([]);
 });

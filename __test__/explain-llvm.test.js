@@ -67,6 +67,11 @@ test("functions that call each other are paired by body when a counter shifts", 
   expect([result.units[2].candidateName, named(result, "noise")]).toEqual(["fn2", ["main"]]);
 });
 
+test("wrappers of unrelated functions are no rename", async () => {
+  const module = (name, value) => define(name, `ret i32 ${value}`) + define(`${name}_wrapper`, `%1 = call i32 @${name}()`, "ret i32 %1");
+  expect(notNoise(await between(module("read", 1), module("write", 2)))).toEqual(["added write", "added write_wrapper", "removed read", "removed read_wrapper"]);
+});
+
 test("calling another function is no rename", async () => {
   const module = (callee) =>
     define("a", "ret i32 1") + define("b", "ret i32 2") + define("main", `%1 = call i32 @${callee}()`, "ret i32 %1");

@@ -33,15 +33,10 @@ impl Kind {
     pub fn of(source: &Source) -> Result<Option<Kind>> {
         let head = source.head(SNIFFED_BYTES)?;
         reject_bitcode(source, &head)?;
-        if head.starts_with(b"\xff\xfe") || head.starts_with(b"\xfe\xff") {
-            return Err(Error::new(
-                "ERR_UNKNOWN_KIND",
-                &source.name,
-                "this is UTF-16 text; save it as UTF-8",
-            ));
-        } else if is_binary(&head) {
+        if is_binary(&head) {
             return Ok(Some(Kind::Binary));
         }
+        source.check_text(&head)?;
         if crate::dump::Format::of(&head).is_some() {
             return Ok(Some(Kind::Dump));
         }

@@ -43,6 +43,12 @@ describe.each(Object.keys(DECODED))("%s", (form) => {
     }
   });
 
+  test("a table that may hold offsets is compared by its strings", async () => {
+    const [blue, moved, grey] = [['"blue"'], ['"blue"', "MOVED"], ['"grey"']].map(([word, ...rest]) => build(form, `PRIVATE_TABLE=${word}`, ...rest));
+    expect(named(await explain(blue, moved), "changed")).toEqual([]);
+    expect(changedLines((await explain(blue, grey)).units[0]).at(-1)).toContain('"grey"');
+  });
+
   test("an added function has a chain from what was there", async () => {
     const { units } = await explain(build(form), build(form, "NEW_CALL"));
     expect(plain(units.find((unit) => /^_?leaf$/.test(unit.name)).chain)).toEqual(["start", "branch", "leaf"]);

@@ -35,9 +35,10 @@ impl Format {
     pub fn of(head: &[u8]) -> Option<Self> {
         let text = without_bom(head).trim_ascii_start();
         if let Some(object) = text.strip_prefix(b"{") {
-            let is_trace = [&b"\"function\""[..], b"\"phases\""]
-                .iter()
-                .any(|key| object.trim_ascii_start().starts_with(key));
+            // V8 starts with the first of these. A tool that sorts keys leaves one of the others there.
+            let keys = ["function", "phases", "bytecodeSources"];
+            let first_key = object.trim_ascii_start().split(|&byte| byte == b'"').nth(1);
+            let is_trace = keys.iter().any(|key| first_key == Some(key.as_bytes()));
             return is_trace.then_some(Self::Turbofan);
         } else if !contains(text, b"*** IR ")
             && !contains(text, b"linklet")
@@ -105,6 +106,7 @@ pub struct Dump {
 
 impl Dump {
     pub fn read(source: &Source, asked: Option<Format>) -> Result<Self> {
+        source.check_text(&source.head(SNIFFED_BYTES / 64)?)?;
         let sniff = |most| source.head(most).map(|head| Format::of(&head));
         let format = match asked.or(sniff(SNIFFED_BYTES / 64)?) {
             Some(format) => format,

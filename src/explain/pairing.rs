@@ -232,6 +232,32 @@ impl Search<'_> {
         }
     }
 
+    /// Two wrappers of unrelated functions have one shape, but are no rename of each other. Parting them
+    /// can part their own wrappers in turn.
+    fn unlink_lookalikes(&mut self) {
+        let [ours, theirs] = self.graphs;
+        let may_pair = |search: &Self, [x, y]: [Id; 2]| match search.partners[0][x as usize] {
+            Some(partner) => partner == y,
+            None => !ours.is_named(x) || search.is_open(1, y) && search.same_stem([x, y]),
+        };
+        let pairs = ours.ids().filter_map(|a| Some([a, self.partners[0][a as usize]?]));
+        let mut renames: Vec<[Id; 2]> =
+            pairs.filter(|&pair| !self.same_key(pair) && !self.same_stem(pair)).collect();
+        for _ in 0..COLOUR_DEPTH {
+            renames.retain(|&[a, b]| {
+                let is_kept = ours
+                    .references(a)
+                    .iter()
+                    .zip(theirs.references(b))
+                    .all(|(&x, &y)| may_pair(self, [x, y]));
+                if !is_kept {
+                    (self.partners[0][a as usize], self.partners[1][b as usize]) = (None, None);
+                }
+                is_kept
+            });
+        }
+    }
+
     /// Each body's shape: its text and contents, and the names of only those references that are
     /// sure to keep them. 0 for an entity that has no body.
     fn shapes(&self) -> Labels {
@@ -344,6 +370,7 @@ pub fn pair<'g>(
     for colours in search.colours(&shapes).iter().rev() {
         search.link_by_colour(colours);
     }
+    search.unlink_lookalikes();
     search.link_by(|side, id| Some(keys.of(side, id)));
     // What is left may have both changed and been moved along by a counter.
     search.count_votes(|search, [a, b]| {

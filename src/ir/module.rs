@@ -46,7 +46,10 @@ impl<'s> Ir<'s> {
             places.push((function.range.clone(), "functions".into()));
         }
         let mut entry_file = None;
-        for (key, range) in entries(members.into_iter()) {
+        // Only the order within a member can matter.
+        let mut members = entries(members.into_iter());
+        members.sort_keys();
+        for (key, range) in members {
             if key.as_bytes() == b"sourceFile" {
                 entry_file = Text::from_literal(&source.read(range.clone())?);
             }

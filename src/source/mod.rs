@@ -167,6 +167,19 @@ impl<'a> Source<'a> {
         self.read(0..most.min(self.len))
     }
 
+    /// Refuses text that no compiler writes, but a shell or an editor may. `head` is its start.
+    pub fn check_text(&self, head: &[u8]) -> Result<()> {
+        let has_lone_crs = !head.contains(&b'\n') && memchr::memchr_iter(b'\r', head).nth(1).is_some();
+        let cause = match head {
+            [0xff, 0xfe, ..] | [0xfe, 0xff, ..] => "this is UTF-16 text; save it as UTF-8",
+            [first, ..] if has_lone_crs && *first != b'{' => {
+                "its lines end in CR alone; save it with LF or CRLF"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new("ERR_UNKNOWN_KIND", &self.name, cause))
+    }
+
     /// Where text starts: after the byte order mark, if there is one.
     pub fn text_start(&self) -> Result<usize> {
         Ok(if *self.head(BOM.len())? == *BOM { BOM.len() } else { 0 })

@@ -8,6 +8,7 @@ use super::image::{Fixup, Image, Location, Role, Section, Symbol, Target};
 use crate::error::Result;
 use crate::parallel;
 use crate::source::Source;
+use crate::suffixes::without_suffixes;
 use std::collections::BTreeMap;
 use std::ops::Range;
 
@@ -24,7 +25,7 @@ pub struct Atom<'a> {
     pub is_alias: bool,
     /// Text that follows a string and that nothing refers to. It may or may not belong to it.
     pub trailer: usize,
-    /// The entries of a table of offsets, in a linked file.
+    /// The entries of a table of offsets.
     pub entries: Vec<Fixup<'a>>,
 }
 
@@ -163,6 +164,13 @@ impl<'a> Atoms<'a> {
             uses.entry(location).and_modify(|known| *known = how.max(*known)).or_insert(how);
         }
         atoms.note_taken(image, pointers, &mut uses);
+        let mut targets = Vec::new();
+        for atom in atoms.list.iter_mut().filter(|atom| image.sections[atom.section].role != Role::Code) {
+            let read = if is_named_offset_table(image, atom) { offset_table } else { relative_entries };
+            atom.entries = read(image, atom.start(), atom.range.clone());
+            targets.extend(atom.entries.iter().map(|entry| entry.target));
+        }
+        atoms.note_taken(image, targets.into_iter(), &mut uses);
         // A label starts a constant of its own, unless it is one of the linker's.
         for label in image.symbols.iter().filter(|symbol| is_label(symbol.name, image)) {
             uses.entry(Location { section: label.section, offset: label.range.start as i64 })
@@ -298,6 +306,14 @@ impl<'a> Atoms<'a> {
     }
 }
 
+/// LLVM turns a private table of pointers into one of offsets, and names it so.
+fn is_named_offset_table(image: &Image, atom: &Atom) -> bool {
+    let name = without_suffixes(atom.name);
+    image.is_linked
+        && image.sections[atom.section].role == Role::Constants
+        && (name.ends_with(b".rel") || name.starts_with(b"reltable."))
+}
+
 /// Reads 32-bit offsets for as long as they lead somewhere.
 fn offset_table<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> Vec<Fixup<'a>> {
     let entries = range.clone().step_by(4).take(range.len() / 4).map_while(|offset| {
@@ -310,7 +326,7 @@ fn offset_table<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> 
 }
 
 /// In an object file, a table's entries are relocations whose addends make up for their places.
-pub fn relative_entries<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> Vec<Fixup<'a>> {
+fn relative_entries<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> Vec<Fixup<'a>> {
     let fixups = image.sections[start.section].fixups_in(range);
     let entry = |fixup: &Fixup<'a>| Fixup {
         target: fixup.target.plus(if fixup.is_relative { start.offset - fixup.offset as i64 } else { 0 }),

@@ -1,7 +1,7 @@
 //! Writes a function or a piece of data to a sink, with every address replaced by what it means.
 //! Positions are offsets from its start.
 
-use super::atoms::{Atom, is_text, relative_entries};
+use super::atoms::{Atom, is_text};
 use super::code::{Access, Code, Function, Operand, TARGET_MARK, stub_target};
 use super::image::{Fixup, Location, Role, Target};
 use super::module::{Binary, Part};
@@ -273,15 +273,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
         let image = self.part.image;
         let (section, range) = (&image.sections[atom.section], atom.range.clone());
         let has_size = !atom.name.is_empty() && !image.has_inferred_sizes;
-        let relative = if atom.entries.is_empty() {
-            relative_entries(image, atom.start(), range.clone())
-        } else {
-            Vec::new()
-        };
-        let fixups = [&atom.entries[..], &relative, section.fixups_in(range.clone())]
-            .into_iter()
-            .find(|fixups| !fixups.is_empty())
-            .unwrap_or_default();
+        let fixups = if atom.entries.is_empty() { section.fixups_in(range.clone()) } else { &atom.entries };
         if image.machine.is_none() && image.is_linked && fixups.is_empty() {
             self.sink
                 .uncertain(section.slice(range.clone()), "its bytes differ, and may be addresses that moved");
