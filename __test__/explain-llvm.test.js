@@ -67,9 +67,34 @@ test("functions that call each other are paired by body when a counter shifts", 
   expect([result.units[2].candidateName, named(result, "noise")]).toEqual(["fn2", ["main"]]);
 });
 
+test("a function that was edited while a hashed counter shifted is paired by its lines", async () => {
+  const names = ["0e1d26f70e97", "be3c6da8301f", "d331f5038da2", "a632d017e0f5", "f68a43a18d85"].map(
+    (hash) => `fn_${hash}`,
+  );
+  const module = (...values) =>
+    values
+      .map((value, index) =>
+        define(names[index], ...times(9, (n) => `%v${n} = add i32 ${value % 4}, ${n}`), `ret i32 ${value}`),
+      )
+      .join("");
+  const result = await between(module(1, 2, 3, 4), module(-1, 1, 2, 7, 4));
+  expect(notNoise(result)).toEqual([
+    `changed ${names[2]}`,
+    `added ${names[0]}`,
+    ...[0, 1, 3].map((index) => `renamed ${names[index]}`),
+  ]);
+  expect(changedLines(result.units[0])).toEqual(["- ret i32 3", "+ ret i32 7"]);
+});
+
 test("wrappers of unrelated functions are no rename", async () => {
-  const module = (name, value) => define(name, `ret i32 ${value}`) + define(`${name}_wrapper`, `%1 = call i32 @${name}()`, "ret i32 %1");
-  expect(notNoise(await between(module("read", 1), module("write", 2)))).toEqual(["added write", "added write_wrapper", "removed read", "removed read_wrapper"]);
+  const module = (name, value) =>
+    define(name, `ret i32 ${value}`) + define(`${name}_wrapper`, `%1 = call i32 @${name}()`, "ret i32 %1");
+  expect(notNoise(await between(module("read", 1), module("write", 2)))).toEqual([
+    "added write",
+    "added write_wrapper",
+    "removed read",
+    "removed read_wrapper",
+  ]);
 });
 
 test("calling another function is no rename", async () => {

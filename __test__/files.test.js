@@ -43,7 +43,7 @@ test.each([
   ["ERR_UNKNOWN_KIND", /bitcode/, () => file("bitcode", Buffer.from("4243c0de35140000", "hex"))],
   ["ERR_UNKNOWN_KIND", /UTF-16/, () => file("wide", Buffer.from("\ufeffdefine", "utf16le"))],
   ["ERR_UNKNOWN_KIND", /CR alone/, () => file("returns", "define void @f() {\r  ret void\r}\r")],
-["ERR_UNKNOWN_KIND", /empty/, () => file("nothing", "")],
+  ["ERR_UNKNOWN_KIND", /empty/, () => file("nothing", "")],
 ])("rejects with %s, the path and %s", async (code, cause, path) => {
   for (const call of [api.compareFiles, api.explain]) {
     const error = await call(ll, path()).catch((thrown) => thrown);

@@ -47,7 +47,10 @@ function programReport(name, files) {
     bytes.candidate += file.bytes.candidate;
   }
   for (const file of files) {
-    const changes = file.kind === null ? Number(outcomeOf(file) === "differs") : file.units.filter(isReal).length;
+    const changes =
+      file.kind === null
+        ? Number(outcomeOf(file) === "differs")
+        : file.units.filter((unit) => isReal(unit) && unit.status !== "renamed").length;
     changesByStage.set(file.kind, (changesByStage.get(file.kind) ?? 0) + changes);
   }
   if (changesByStage.size > 1 && [...changesByStage].some(([kind, count]) => kind !== "profile" && count > 0))

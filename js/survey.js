@@ -16,7 +16,7 @@ class Survey {
   /** @param {import("../index").DirectoryOptions} options */
   constructor({ noise, signal }) {
     this.#native = new native.Survey(Boolean(noise));
-this.#signal = signal;
+    this.#signal = signal;
   }
 
   /**

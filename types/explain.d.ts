@@ -107,7 +107,7 @@ export interface ProgramReport {
   /** The directory's relative path; `.` for the top. */
   name: string;
   outcome: Outcome;
-  /** The real changes in the kind of artifact that has the most. */
+  /** The units changed, added or removed, in the kind of artifact that has the most. */
   changes: number;
   /** The size of its binaries or, if it has none, of all its files. */
   bytes: Sides;

@@ -44,7 +44,9 @@ describe.each(Object.keys(DECODED))("%s", (form) => {
   });
 
   test("a table that may hold offsets is compared by its strings", async () => {
-    const [blue, moved, grey] = [['"blue"'], ['"blue"', "MOVED"], ['"grey"']].map(([word, ...rest]) => build(form, `PRIVATE_TABLE=${word}`, ...rest));
+    const [blue, moved, grey] = [['"blue"'], ['"blue"', "MOVED"], ['"grey"']].map(([word, ...rest]) =>
+      build(form, `PRIVATE_TABLE=${word}`, ...rest),
+    );
     expect(named(await explain(blue, moved), "changed")).toEqual([]);
     expect(changedLines((await explain(blue, grey)).units[0]).at(-1)).toContain('"grey"');
   });

@@ -174,7 +174,7 @@ function present(whole, options, rootName) {
   const programs = differing.map((program) => ({
     name: nameOf(program.name),
     outcome: program.outcome,
-    summary: `${program.changes > 0 ? counted(program.changes, "real change") : "no real change found"}, ${fromTo(program.bytes, "B")}`,
+    summary: `${program.changes > 0 ? counted(program.changes, "real change") : program.outcome === "renamed" ? "only renames" : "no real change found"}, ${fromTo(program.bytes, "B")}`,
     findings: program.files.flatMap((file) => fileFindings(file, options, isGrouping)),
     hasUnresolved: program.files.some((file) => file.units.some((unit) => unit.status === "unresolved")),
     footnotes: footnotes(program, options, isGrouping),

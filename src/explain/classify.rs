@@ -69,7 +69,11 @@ impl<'m, M: Module> Matching<'m, M> {
                 &graph.ids().filter(|&id| is_due[id as usize]).collect::<Vec<_>>(),
             )?;
         }
-        let partners = pairing::pair(&self.graphs, &self.keys, asleep.iter().copied());
+        // These entities were just read, and no verdict rests on reading them again.
+        let line_keys = |side: usize, id, labels: &[Hash]| {
+            super::lines::keys(self.modules[side], id, labels).unwrap_or_default()
+        };
+        let partners = pairing::pair(&self.graphs, &self.keys, asleep.iter().copied(), &line_keys);
         let named = pairing::labels(&self.graphs, &partners);
         (self.labels, self.is_certain) = label(&self.graphs, |side, id| named[side][id as usize]);
         self.partners = partners;

@@ -151,6 +151,11 @@ impl<'l> Listing<'l> {
     }
 }
 
+/// A hash of each line without its locals, for telling how alike two entities are.
+pub fn keys<M: Module>(module: &M, id: Id, labels: &[Hash]) -> Result<Vec<u64>> {
+    Ok(Listing::read(module, &mut module.scratch(), id, labels)?.keys)
+}
+
 /// Splits each shared row whose locals do not correspond.
 fn split_where_locals_differ(rows: Vec<Row>, listings: &[Listing; 2]) -> Vec<Row> {
     let mut partners = listings.each_ref().map(|listing| vec![None; listing.locals.len()]);

@@ -5,12 +5,17 @@
 //!
 //! The evidence, strongest first: a name that others depend on; the only body of its shape under
 //! the same name; the place in an already paired user; the colour, which is the shape of the body
-//! and of what it refers to, a few levels deep; and last the name alone.
+//! and of what it refers to, a few levels deep; the share of equal lines; and last the
+//! name alone.
+
+mod edited;
+mod names;
+
+pub use names::{KeyNumbers, stem};
 
 use super::graph::{Graph, Hash, Hasher, Labels, label};
 use super::model::{Id, Identity};
 use super::report::UnitType;
-use crate::text::Text;
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -19,72 +24,12 @@ use xxhash_rust::xxh3::{xxh3_64, xxh3_128, xxh3_128_with_seed};
 
 const COLOUR_DEPTH: usize = 4;
 
+/// A body with more references than this does not have another's shape by chance.
+const FEW_REFERENCES: usize = 16;
+
 pub type Partners = [Vec<Option<Id>>; 2];
 
 type Groups<K> = IndexMap<K, [Vec<Id>; 2], RandomState>;
-
-/// A name without its numbers and hashes, which the names that one counter made have in common.
-/// scriptc hashes its counter.
-pub fn stem(name: &Text) -> Vec<u8> {
-    const SHORTEST_HASH: usize = 8;
-    let is_hex = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    let runs = name.as_bytes().chunk_by(|a, b| is_hex(a) && is_hex(b));
-    runs.filter(|run| run.len() < SHORTEST_HASH)
-        .flatten()
-        .copied()
-        .filter(|byte| !byte.is_ascii_digit())
-        .collect()
-}
-
-/// A number for each entity's key, equal across the sides, and how often each side has each.
-pub struct KeyNumbers {
-    numbers: [Vec<u32>; 2],
-    counts: Vec<[u32; 2]>,
-}
-
-impl KeyNumbers {
-    pub fn new(graphs: &[Graph; 2]) -> Self {
-        let mut known: HashMap<&Text, u32> = HashMap::default();
-        known.reserve(graphs[0].entities.len());
-        let mut counts = Vec::new();
-        let numbers = [0, 1].map(|side| {
-            let numbers = graphs[side].entities.iter().map(|entity| {
-                let number = *known.entry(&entity.key).or_insert_with(|| {
-                    counts.push([0; 2]);
-                    counts.len() as u32 - 1
-                });
-                counts[number as usize][side] += 1;
-                number
-            });
-            numbers.collect()
-        });
-        Self { numbers, counts }
-    }
-
-    pub fn of(&self, side: usize, id: Id) -> u32 {
-        self.numbers[side][id as usize]
-    }
-
-    fn counts(&self, side: usize, id: Id) -> [u32; 2] {
-        self.counts[self.of(side, id) as usize]
-    }
-
-    fn on_both_sides(&self, side: usize, id: Id) -> bool {
-        !self.counts(side, id).contains(&0)
-    }
-
-    /// For each baseline entity, the candidate's with the same key, repeats pairing in order.
-    pub fn namesakes(&self) -> Vec<Option<Id>> {
-        let mut first = vec![None; self.counts.len()];
-        let mut next = vec![None; self.numbers[1].len()];
-        for (id, &number) in self.numbers[1].iter().enumerate().rev() {
-            next[id] = first[number as usize].replace(id as Id);
-        }
-        let take =
-            |&number: &u32| first[number as usize].inspect(|&id| first[number as usize] = next[id as usize]);
-        self.numbers[0].iter().map(take).collect()
-    }
-}
 
 struct Search<'g> {
     graphs: &'g [Graph<'g>; 2],
@@ -192,7 +137,8 @@ impl Search<'_> {
         }
     }
 
-    fn link_by_colour(&mut self, colours: &Labels) {
+    /// Only entities of the `types` are linked for no better reason than being alike.
+    fn link_by_colour(&mut self, colours: &Labels, types: &[UnitType]) {
         let keys = self.keys;
         let colour = |side: usize, id: Id| colours[side][id as usize];
         let groups = self.groups(|side, id| Some(colour(side, id)).filter(|&colour| colour != 0));
@@ -222,8 +168,7 @@ impl Search<'_> {
             }
         }
         self.count_votes(is_vouched);
-        // Functions go first, so that they can vouch for their data, much of which is alike.
-        for unit_type in [UnitType::Function, UnitType::Data, UnitType::Module] {
+        for &unit_type in types {
             let graphs = self.graphs;
             let is_due = |side: usize, id| graphs[side].entity(id).unit_type == unit_type;
             self.link_by(|side, id| by_name(side, id).filter(|_| is_due(side, id)));
@@ -241,29 +186,33 @@ impl Search<'_> {
     }
 
     /// Two wrappers of unrelated functions have one shape, but are no rename of each other. Parting them
-    /// can part their own wrappers in turn.
-    fn unlink_lookalikes(&mut self) {
+    /// can part their own wrappers in turn. Tells whether any were parted.
+    fn unlink_lookalikes(&mut self) -> bool {
         let [ours, theirs] = self.graphs;
         let may_pair = |search: &Self, [x, y]: [Id; 2]| match search.partners[0][x as usize] {
+            _ if ours.entity(x).unit_type != UnitType::Function => true,
             Some(partner) => partner == y,
-            None => !ours.is_named(x) || search.is_open(1, y) && search.same_stem([x, y]),
+            None => search.is_open(1, y) && search.same_stem([x, y]),
         };
         let pairs = ours.ids().filter_map(|a| Some([a, self.partners[0][a as usize]?]));
-        let mut renames: Vec<[Id; 2]> =
-            pairs.filter(|&pair| !self.same_key(pair) && !self.same_stem(pair)).collect();
+        let is_lookalike = |&[a, b]: &[Id; 2]| {
+            !self.same_key([a, b])
+                && ours.body(a).map(|body| body.text) == theirs.body(b).map(|body| body.text)
+        };
+        let mut renames: Vec<[Id; 2]> = pairs.filter(is_lookalike).collect();
+        let before = renames.len();
         for _ in 0..COLOUR_DEPTH {
             renames.retain(|&[a, b]| {
-                let is_kept = ours
-                    .references(a)
-                    .iter()
-                    .zip(theirs.references(b))
-                    .all(|(&x, &y)| may_pair(self, [x, y]));
+                let mut references = ours.references(a).iter().zip(theirs.references(b));
+                let is_kept = ours.references(a).len() > FEW_REFERENCES
+                    || references.all(|(&x, &y)| may_pair(self, [x, y]));
                 if !is_kept {
                     (self.partners[0][a as usize], self.partners[1][b as usize]) = (None, None);
                 }
                 is_kept
             });
         }
+        renames.len() < before
     }
 
     /// Each body's shape: its text and contents, and the names of only those references that are
@@ -348,6 +297,7 @@ pub fn pair<'g>(
     graphs: &'g [Graph<'g>; 2],
     keys: &'g KeyNumbers,
     settled: impl Iterator<Item = [Id; 2]>,
+    line_keys: &edited::LineKeys,
 ) -> Partners {
     let partners = graphs.each_ref().map(|graph| vec![None; graph.entities.len()]);
     let mut search = Search {
@@ -375,9 +325,24 @@ pub fn pair<'g>(
         }
     }
     search.follow_references();
-    for colours in search.colours(&shapes).iter().rev() {
-        search.link_by_colour(colours);
+    let colours = search.colours(&shapes);
+    // Functions go first, so that they can vouch for their data, much of which is alike.
+    colours.iter().rev().for_each(|level| search.link_by_colour(level, &[UnitType::Function]));
+    search.link_similar(&shapes, line_keys);
+    if search.unlink_lookalikes() {
+        search
+            .colours(&shapes)
+            .iter()
+            .rev()
+            .for_each(|level| search.link_by_colour(level, &[UnitType::Function]));
+        search.unlink_lookalikes();
     }
+    search.link_by(|side, id| {
+        (graphs[side].entity(id).unit_type == UnitType::Function).then(|| keys.of(side, id))
+    });
+    search.follow_references();
+    search.link_data_of_edited(&shapes);
+    colours.iter().rev().for_each(|level| search.link_by_colour(level, &[UnitType::Data, UnitType::Module]));
     search.unlink_lookalikes();
     search.link_by(|side, id| Some(keys.of(side, id)));
     // What is left may have both changed and been moved along by a counter.
