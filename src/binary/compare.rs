@@ -79,10 +79,15 @@ fn without_unchanged([ours, theirs]: [&[Symbol]; 2]) -> [Vec<usize>; 2] {
     left
 }
 
-fn compare_listed(containers: [&Container; 2], lists: [&[Symbol]; 2], offset: usize) -> Result<Comparison> {
-    let layout = layout::read(containers[0])?;
-    layout::read(containers[1])?;
-    let holder = holder::find(containers[0], &layout, lists[0], containers[1].source, offset)?;
+fn compare_listed(
+    baseline: &Container,
+    candidate: &Source,
+    lists: [&[Symbol]; 2],
+    offset: usize,
+) -> Result<Comparison> {
+    let layout = layout::read(baseline)?;
+    layout::read(&Container::new(candidate))?;
+    let holder = holder::find(baseline, &layout, lists[0], candidate, offset)?;
 
     // Among symbols that share a name, equal sizes pair first, and the rest in address order.
     let mut unpaired = without_unchanged(lists);
@@ -115,13 +120,18 @@ fn compare_listed(containers: [&Container; 2], lists: [&[Symbol]; 2], offset: us
 pub fn with_nm(sources: [&Source; 2], texts: [&[u8]; 2]) -> Result<Option<Comparison>> {
     let Some(offset) = first_difference(sources)? else { return Ok(None) };
     let [ours, theirs] = parallel::both(texts[0].len() * 4, |side| nm::parse(texts[side]));
-    compare_listed(sources.map(Container::new).each_ref(), [&ours, &theirs], offset).map(Some)
+    compare_listed(&Container::new(sources[0]), sources[1], [&ours, &theirs], offset).map(Some)
 }
 
 /// Compares two files with their own symbols. `None` when the bytes are equal.
 pub fn with_own_symbols(sources: [&Source; 2]) -> Result<Option<Comparison>> {
     let Some(offset) = first_difference(sources)? else { return Ok(None) };
-    let containers = sources.map(Container::new);
-    let [ours, theirs] = [symbols::list(&containers[0])?, symbols::list(&containers[1])?];
-    compare_listed(containers.each_ref(), [&ours.symbols, &theirs.symbols], offset).map(Some)
+    let [baseline, candidate] = &mut sources.map(Container::new);
+    // A container can move to another thread, but not be shared with one.
+    let list_candidate = move || {
+        let moved = candidate;
+        symbols::list(moved)
+    };
+    let (ours, theirs) = parallel::join(sources[0].len(), || symbols::list(baseline), list_candidate);
+    compare_listed(baseline, sources[1], [&ours?.symbols, &theirs?.symbols], offset).map(Some)
 }

@@ -7,10 +7,10 @@ use object::read::archive::ArchiveFile;
 use object::read::macho::{FatArch, MachOFatFile};
 use object::read::{ReadCache, ReadCacheOps};
 use object::{FileKind, ReadRef};
-use std::cell::{OnceCell, RefCell};
+use std::cell::RefCell;
 use std::fmt::Display;
 use std::ops::Range;
-use std::rc::Rc;
+use std::sync::{Arc, OnceLock};
 
 type Read<T> = std::result::Result<T, ()>;
 
@@ -20,14 +20,14 @@ pub struct Container<'s> {
     cache: ReadCache<Stream<'s>>,
     /// The part of each string table that is in the cache.
     string_tables: RefCell<Vec<Range<u64>>>,
-    failure: Rc<OnceCell<Error>>,
+    failure: Arc<OnceLock<Error>>,
 }
 
 struct Stream<'s> {
     source: &'s Source<'s>,
     position: u64,
     /// `object` drops the cause of a failed read, so it is kept here.
-    failure: Rc<OnceCell<Error>>,
+    failure: Arc<OnceLock<Error>>,
 }
 
 impl ReadCacheOps for Stream<'_> {
@@ -72,8 +72,8 @@ pub struct Member<'a, 's> {
 
 impl<'s> Container<'s> {
     pub fn new(source: &'s Source<'s>) -> Self {
-        let failure = Rc::default();
-        let cache = ReadCache::new(Stream { source, position: 0, failure: Rc::clone(&failure) });
+        let failure = Arc::default();
+        let cache = ReadCache::new(Stream { source, position: 0, failure: Arc::clone(&failure) });
         Self { source, cache, string_tables: RefCell::default(), failure }
     }
 

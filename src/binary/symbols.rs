@@ -212,7 +212,9 @@ pub fn list<'a>(container: &'a Container) -> Result<Listing<'a>> {
         listing.stripped |= is_stripped(&member.file, &defined);
         let first = listing.symbols.len();
         listing.symbols.extend(defined.iter().map(|defined| defined.symbol));
-        listing.symbols[first..].sort_by_key(|symbol| (symbol.name, symbol.address));
+        listing.symbols[first..].sort_unstable_by(|a, b| {
+            a.name.cmp(b.name).then_with(|| (a.address, a.size).cmp(&(b.address, b.size)))
+        });
     }
     container.check_reads()?;
     Ok(listing)

@@ -28,6 +28,8 @@ struct Ends {
 #[derive(Default)]
 struct Listing<'l> {
     labels: &'l [Hash],
+    /// The lines that must be readable, or `None` for all.
+    wanted: Option<&'l [bool]>,
     text: Vec<u8>,
     /// Where in `text` each reference stands.
     references: Vec<(usize, Id)>,
@@ -39,6 +41,11 @@ struct Listing<'l> {
 
 impl Sink for Listing<'_> {
     const SHOWS: bool = true;
+
+    #[inline]
+    fn shows_line(&self) -> bool {
+        self.wanted.is_none_or(|wanted| wanted.get(self.ends.len()) == Some(&true))
+    }
 
     #[inline]
     fn text(&mut self, text: &[u8]) {
@@ -92,11 +99,12 @@ impl<'l> Listing<'l> {
         scratch: &mut M::Scratch<'m>,
         id: Id,
         labels: &'l [Hash],
+        wanted: Option<&'l [bool]>,
     ) -> Result<Self> {
         let size = module.entities()[id as usize].size;
         let (text, locals, ends) =
             (Vec::with_capacity(size), Vec::with_capacity(size / 16), Vec::with_capacity(size / 32));
-        let mut listing = Listing { labels, text, locals, ends, ..Listing::default() };
+        let mut listing = Listing { labels, wanted, text, locals, ends, ..Listing::default() };
         module.normalize(scratch, id, &mut listing)?;
         Ok(listing)
     }
@@ -143,7 +151,7 @@ impl<'l> Listing<'l> {
             return module.show_reference(id);
         }
         let is_shown = depth < DEEPEST_INLINE && entity.size < 1 << 16;
-        let content = is_shown.then(|| Listing::read(module, scratch, id, self.labels).ok()).flatten();
+        let content = is_shown.then(|| Listing::read(module, scratch, id, self.labels, None).ok()).flatten();
         let digest = self.labels[id as usize] as u16;
         let Some(content) = content else { return format!("…#{digest:04x}") };
         let mut text = M::show_inline(content.show(module, scratch, 0..content.ends.len(), depth + 1));
@@ -153,7 +161,7 @@ impl<'l> Listing<'l> {
 
 /// A hash of each line without its locals, for telling how alike two entities are.
 pub fn keys<M: Module>(module: &M, id: Id, labels: &[Hash]) -> Result<Vec<u64>> {
-    Ok(Listing::read(module, &mut module.scratch(), id, labels)?.keys)
+    Ok(Listing::read(module, &mut module.scratch(), id, labels, Some(&[]))?.keys)
 }
 
 /// Splits each shared row whose locals do not correspond.
@@ -184,16 +192,37 @@ fn split_where_locals_differ(rows: Vec<Row>, listings: &[Listing; 2]) -> Vec<Row
     split
 }
 
+fn read_both<'m, 'l, M: Module>(
+    modules: [&'m M; 2],
+    scratch: &mut [M::Scratch<'m>; 2],
+    ids: [Id; 2],
+    labels: &'l Labels,
+    wanted: [Option<&'l [bool]>; 2],
+) -> Result<[Listing<'l>; 2]> {
+    let [ours, theirs] = [0, 1]
+        .map(|side| Listing::read(modules[side], &mut scratch[side], ids[side], &labels[side], wanted[side]));
+    Ok([ours?, theirs?])
+}
+
 pub fn hunks<'m, M: Module>(
     modules: [&'m M; 2],
     scratch: &mut [M::Scratch<'m>; 2],
     ids: [Id; 2],
     labels: &Labels,
 ) -> Result<Vec<Hunk>> {
-    let [ours, theirs] =
-        [0, 1].map(|side| Listing::read(modules[side], &mut scratch[side], ids[side], &labels[side]));
-    let listings = [ours?, theirs?];
+    let mut wanted = [Vec::new(), Vec::new()];
+    let mut listings = read_both(modules, scratch, ids, labels, [M::IS_SLOW_TO_SHOW.then_some(&[][..]); 2])?;
     let rows = split_where_locals_differ(hunks::align([&listings[0].keys[..], &listings[1].keys]), &listings);
+    if M::IS_SLOW_TO_SHOW {
+        (0..2).for_each(|side| wanted[side].resize(listings[side].ends.len(), false));
+        let note = |side: usize, line: usize| {
+            wanted[side][line] = true;
+            String::new()
+        };
+        hunks::assemble(rows.clone(), note, |_, _| 0);
+        listings =
+            read_both(modules, scratch, ids, labels, wanted.each_ref().map(|wanted| Some(&wanted[..])))?;
+    }
     let position = |side: usize, line: usize| listings[side].ends.get(line).map_or(0, |ends| ends.position);
     if rows.iter().all(is_shared) {
         let text = "(the lines are alike, but what they refer to is shared differently)".into();

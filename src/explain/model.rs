@@ -53,6 +53,11 @@ pub trait Sink {
     /// False when only the comparison matters, so that a format may skip making text readable.
     const SHOWS: bool;
 
+    /// Whether the current line will be shown, for a format in which that takes work.
+    fn shows_line(&self) -> bool {
+        Self::SHOWS
+    }
+
     fn text(&mut self, text: &[u8]);
 
     /// Text that is shown but not compared, such as the entity's own name.
@@ -90,6 +95,9 @@ pub trait Module: Sync + Sized {
 
     /// Whether equal bytes mean equal references, because references are written as names.
     const REFERS_BY_NAME: bool = true;
+
+    /// Whether making a line readable costs more than normalizing it again.
+    const IS_SLOW_TO_SHOW: bool = false;
 
     fn entities(&self) -> &[Entity];
 

@@ -49,7 +49,7 @@ fn show_loaded(bytes: &[u8], float_size: usize) -> String {
 
 impl<'a, S: Sink> Emitter<'_, 'a, S> {
     fn remark(&mut self, text: impl FnOnce() -> String) {
-        if S::SHOWS {
+        if self.sink.shows_line() {
             self.sink.remark(text().as_bytes());
         }
     }
@@ -165,7 +165,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
     }
 
     fn label(&mut self, labels: &[usize], number: usize, is_definition: bool) {
-        let name = if S::SHOWS { format!(".L{:x}", labels[number]) } else { String::new() };
+        let name = if self.sink.shows_line() { format!(".L{:x}", labels[number]) } else { String::new() };
         self.sink.local(number as u32, name.as_bytes(), is_definition);
     }
 
@@ -203,7 +203,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             (own, operands) =
                 operands.split_at(operands.iter().take_while(|operand| operand.instruction == index).count());
             self.sink.hidden(&instruction.masked);
-            let text = S::SHOWS.then(|| function.show(instruction, own));
+            let text = self.sink.shows_line().then(|| function.show(instruction, own));
             let mut pieces = text.iter().flat_map(|text| text.split(TARGET_MARK));
             for operand in own {
                 self.remark(|| pieces.next().unwrap_or(" ").into());

@@ -127,6 +127,7 @@ impl<'a> Module for Binary<'a> {
 
     const NOISE: &'static str = "only addresses moved";
     const REFERS_BY_NAME: bool = false;
+    const IS_SLOW_TO_SHOW: bool = true;
 
     fn entities(&self) -> &[Entity] {
         &self.entities
