@@ -34,7 +34,7 @@ fs.writeFileSync(
   grown(fs.readFileSync(racketSample, "utf8"), 60e6, /compile-linklet: module: \(?/g),
 );
 
-const statements = repeat(150, (n) => `if (point.x > ${n}) sum += norm(point) * ${n}.5; else sum -= point.y;\n`);
+const statements = repeat(190, (n) => `if (point.x > ${n}) sum += norm(point) * ${n}.5; else sum -= point.y;\n`);
 const script = `function norm(point) { return Math.sqrt(point.x * point.x + point.y * point.y); }
 function hot(point) { let sum = 0; ${statements} return sum; }
 %PrepareFunctionForOptimization(norm); %PrepareFunctionForOptimization(hot);

@@ -56,6 +56,12 @@ describe("Racket", () => {
     );
   });
 
+  test("gensyms are no difference in any pass, labels included", async () => {
+    const text = fs.readFileSync(file("racket/all-passes.txt"), "utf8");
+    const outcomes = await compareDumps(Buffer.from(text), Buffer.from(text.replace(/([a-z\d]\.)(\d+)\b/g, "$19$2")));
+    expect([...outcomes.values()]).toEqual(["same"]);
+  });
+
   test("8.7's headers", async () => {
     const dump = await openDump(file("racket/example.v8.7.txt"));
     expect(dump.passes(dump.functions[0]).map((pass) => pass.name)).toEqual([

@@ -8,12 +8,15 @@ use crate::source::{Source, shared_length};
 use crate::text::Text;
 use foldhash::HashSet;
 use object::{Object, ObjectSymbol, SymbolKind};
+use std::cell::LazyCell;
 use std::ops::Range;
 
 /// The names and offsets of the thread-locals in the file's own table, if it has a table.
-fn thread_locals<'a>(container: &'a Container) -> Option<HashSet<(&'a [u8], u64)>> {
+/// `size` is that of their block.
+fn thread_locals<'a>(container: &'a Container, size: u64) -> Option<HashSet<(&'a [u8], u64)>> {
     let file = File::parse(container.data()).ok().filter(|file| file.symbols().next().is_some())?;
-    let symbols = file.symbols().filter(|symbol| symbol.kind() == SymbolKind::Tls);
+    // Their addresses are small, which is much quicker to test than their kind.
+    let symbols = file.symbols().filter(|symbol| symbol.address() < size && symbol.kind() == SymbolKind::Tls);
     Some(symbols.filter_map(|symbol| Some((symbol.name_bytes().ok()?, symbol.address()))).collect())
 }
 
@@ -29,10 +32,10 @@ fn place_listed<'a>(
         starts.sort_unstable();
     }
     let holds = |region: &Region, address: u64| address.wrapping_sub(region.address) < region.file_size;
-    let known = layout.thread_locals.and_then(|_| thread_locals(container));
+    let known = LazyCell::new(|| thread_locals(container, layout.thread_locals?.1));
     let place = |symbol: &Symbol<'a>| {
         // Zero-filled, absolute, common and debugging symbols have no bytes in the loaded file.
-        if b"bBaACnN-".contains(&symbol.letter) {
+        if matches!(symbol.letter, b'b' | b'B' | b'a' | b'A' | b'C' | b'n' | b'N' | b'-') {
             return None;
         }
         let mut region = layout.regions.iter().find(|region| holds(region, symbol.address)).copied();

@@ -30,32 +30,28 @@ fn typed_name(text: &[u8]) -> Option<(u8, &[u8])> {
 }
 
 /// A hexadecimal number of up to 64 bits, and what follows it.
-#[inline]
+#[inline(always)]
 fn number(text: &[u8]) -> Option<(u64, &[u8])> {
-    const NOT_HEX: u8 = 0x80;
-    const VALUES: [u8; 256] = {
-        let mut values = [NOT_HEX; 256];
-        let mut byte = 0u8;
-        while byte < 128 {
-            if let Some(value) = (byte as char).to_digit(16) {
-                values[byte as usize] = value as u8;
-            }
-            byte += 1;
-        }
-        values
-    };
-    let read = |digits: &[u8]| {
-        let values = digits.iter().map(|&digit| VALUES[digit as usize]);
-        values.fold((0u64, 0), |(number, seen), value| (number << 4 | u64::from(value), seen | value))
-    };
     // The usual width needs no branch per digit.
     if let Some((digits, rest @ [b' ', ..])) = text.split_first_chunk::<16>()
-        && let (number, 0..NOT_HEX) = read(digits)
+        && digits.iter().fold(true, |all, digit| all & digit.is_ascii_hexdigit())
     {
-        return Some((number, rest));
+        let digits = u128::from_be_bytes(*digits);
+        return Some((eight_digits((digits >> 64) as u64) << 32 | eight_digits(digits as u64), rest));
     }
     let (digits, rest) = text.split_at(crate::bytes::run_length(text, |byte| byte.is_ascii_hexdigit()));
-    (1..=16).contains(&digits.len()).then(|| (read(digits).0, rest))
+    let value = || digits.iter().fold(0, |number, &digit| number << 4 | eight_digits(digit.into()));
+    (1..=16).contains(&digits.len()).then(|| (value(), rest))
+}
+
+/// The value of a word's hexadecimal digits. Each step merges neighbouring groups of them.
+#[inline(always)]
+fn eight_digits(word: u64) -> u64 {
+    const EACH: u64 = u64::MAX / 255;
+    let nibbles = (word & (EACH * 0x0f)) + 9 * (word >> 6 & EACH);
+    let bytes = (nibbles | nibbles >> 4) & 0x00ff_00ff_00ff_00ff;
+    let halves = (bytes | bytes >> 8) & 0x0000_ffff_0000_ffff;
+    (halves | halves >> 16) & 0xffff_ffff
 }
 
 #[inline]

@@ -110,7 +110,7 @@ fn source_path_length(text: &[u8]) -> Option<usize> {
 /// Reads tokens, because a longer gensym moves the line wrapping. Lines are then broken by form.
 fn racket(mut text: &[u8], sink: &mut impl Sink) {
     const FORMS: [&[u8]; 6] = [b"(let", b"(if ", b"(lambda", b"(begin", b"(define", b"(case-lambda"];
-    let (mut numbering, mut line, mut previous) = (Numbering::default(), 1, b'(');
+    let (mut numbering, mut line, mut previous) = (Numbering::default(), 1, &b"("[..]);
     loop {
         let space = run_length(text, |byte| byte.is_ascii_whitespace());
         let position = line;
@@ -119,7 +119,7 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
         let Some(&first) = text.first() else { return sink.end_line(position) };
         if space > 0
             && b"([".contains(&first)
-            && (b")]".contains(&previous) || FORMS.iter().any(|form| text.starts_with(form)))
+            && (matches!(previous, b")" | b"]") || FORMS.iter().any(|form| text.starts_with(form)))
         {
             sink.end_line(position);
         } else if space > 0 {
@@ -135,19 +135,25 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
             }),
         };
         let (token, rest) = text.split_at(length);
-        let name = token.strip_suffix(b":").unwrap_or(token);
+        // Chez Scheme writes a label as `name.1:`, `(goto "name.1")` or `#<literal name.1>`.
+        let name = match token {
+            [b'"', label @ .., b'"'] if matches!(previous, b"goto" | b"label") => label,
+            [name @ .., b':' | b'>'] => name,
+            _ => token,
+        };
         let stem = &name[..name.len() - name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()];
         let is_gensym =
             stem.len() < name.len() && stem.len() > 1 && stem.ends_with(b".") && parse::<f64>(name).is_none();
         if path.is_some() {
             sink.text(b"#vu8(path");
         } else if is_gensym {
-            sink.text(stem);
-            numbering.emit(name, &token[stem.len()..], sink);
+            sink.text(&token[..stem.len() + usize::from(first == b'"')]);
+            numbering.emit(name, &name[stem.len()..], sink);
+            sink.text(&token[name.len() + usize::from(first == b'"')..]);
         } else {
             sink.text(token);
         }
-        (text, previous) = (rest, token[length - 1]);
+        (text, previous) = (rest, token);
     }
 }
 
