@@ -17,6 +17,7 @@ const DELIBERATE = {
   holder: "holder: the script looks at the first differing byte only, and is misled by thread-locals",
   names: "symbols that share a name: the script keeps only the last",
   mangled: "C++ and Rust functions: the script does not count them",
+  callgrind: "callgrind's format: the script cannot read it",
 };
 
 /**
@@ -85,6 +86,7 @@ function* differences(theirs, ours, at = "") {
  * @param {string[]} paths
  */
 function deliberate(call, { at, theirs, ours }, paths) {
+  if (path.basename(paths[0]).startsWith("callgrind")) return DELIBERATE.callgrind;
   if (call === "cachegrindCounts") return theirs === undefined && /::|\(|</.test(at) ? DELIBERATE.mangled : null;
   if (call !== "compareExecutables") return null;
   if (at === ".holder" || (at === ".first" && [theirs, ours].every((first) => String(first).startsWith("byte"))))
