@@ -1,22 +1,26 @@
 /* Installs the package outside the checkout, by the README's own lines. `.ci/tools` provides Node 24 and pnpm. */
 
-import { spawnSync } from "node:child_process";
+import { exec, spawnSync } from "node:child_process";
 import fs from "node:fs";
 import path from "node:path";
 import { pathToFileURL } from "node:url";
+import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { ROOT, example, run, scratch } from "../support/run.js";
 
 const { NODE_24, PNPM } = process.env;
 if (!NODE_24 || !PNPM) throw new Error("set NODE_24 and PNPM to those programs, as .ci/tools does");
 
+/** For slow commands. Vitest gives up on a worker that blocks for a minute. */
+const shell = promisify(exec);
+
 const file = scratch();
 const readme = fs.readFileSync(path.join(ROOT, "README.md"), "utf8");
 const [a, b] = example("main.ll").map((name) => `fs.readFileSync(${JSON.stringify(name)})`);
 const COMPARISON = `compareArtifact("llvm", ${a}, ${b}).first`;
 
-beforeAll(() => {
-  run("npm", ["pack", "--pack-destination", file()], { cwd: ROOT });
+beforeAll(async () => {
+  await shell(`npm pack --pack-destination "${file()}"`, { cwd: ROOT });
   // A repository of the working tree, so that what is not yet committed is tested too.
   for (const name of run("git", ["ls-files", "-z", "--cached", "--others", "--exclude-standard"], { cwd: ROOT }).split(
     "\0",
@@ -27,7 +31,7 @@ beforeAll(() => {
 });
 
 /** A project that has installed the package, and the options with which to run programs in it. */
-function install(manager, from, node) {
+async function install(manager, from, node) {
   const name = `${manager}-${from}`;
   const inherited = Object.entries(process.env).filter(
     ([key]) => !/^(npm_(?!config_(registry|cafile))|VITEST)/.test(key),
@@ -44,7 +48,7 @@ function install(manager, from, node) {
   const local = line
     .replace(/\.\/(\S+\.tgz)/, (_, tarball) => file(tarball))
     .replace(/git\+\S+/, `git+${pathToFileURL(file("repository"))}`);
-  run("sh", ["-c", `${local} && ${manager} add -D vitest@3`], options);
+  await shell(`${local} && ${manager} add -D vitest@3`, options);
   file(`${name}/require.cjs`, `const fs = require("fs"); console.log(require("zero-cost-compare").${COMPARISON});`);
   file(`${name}/script.mjs`, readme.match(/^export \* from .*/m)[0]);
   for (const worker of [1, 2, 3])
@@ -59,9 +63,11 @@ function install(manager, from, node) {
 const withoutCargo = (options, node) =>
   spawnSync(node, ["require.cjs"], { ...options, env: { PATH: "" }, encoding: "utf8" });
 
-function vitest(options) {
-  const args = ["node_modules/vitest/vitest.mjs", "run", "--minWorkers", "3", "--maxWorkers", "3"];
-  const { stdout, stderr } = spawnSync("node", args, { ...options, encoding: "utf8" });
+async function vitest(options) {
+  const { stdout, stderr } = await shell(
+    "node node_modules/vitest/vitest.mjs run --minWorkers 3 --maxWorkers 3",
+    options,
+  );
   expect(stdout + stderr).toContain("3 passed");
   return stdout + stderr;
 }
@@ -77,21 +83,21 @@ function expectCommand(options) {
 test.each([
   ["npm", process.execPath],
   ["pnpm", NODE_24],
-])("%s installs the tarball, which needs no cargo", (manager, node) => {
-  const options = install(manager, "tarball", node);
+])("%s installs the tarball, which needs no cargo", async (manager, node) => {
+  const options = await install(manager, "tarball", node);
   for (const anyNode of [process.execPath, NODE_24])
     expect(withoutCargo(options, anyNode)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
-  expect(vitest(options)).not.toContain("building");
+  expect(await vitest(options)).not.toContain("building");
   expectCommand(options);
 });
 
 test.each([
   ["npm", process.execPath],
   ["pnpm", NODE_24],
-])("%s installs from git, and the first load builds once", (manager, node) => {
-  const options = install(manager, "git", node);
+])("%s installs from git, and the first load builds once", async (manager, node) => {
+  const options = await install(manager, "git", node);
   expect(withoutCargo(options, node).stderr).toMatch(/Install Rust/);
-  expect(vitest(options).match(/building the addon/g)).toHaveLength(1);
+  expect((await vitest(options)).match(/building the addon/g)).toHaveLength(1);
   expect(withoutCargo(options, node)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
   expect(fs.readdirSync(path.join(options.cwd, "node_modules/zero-cost-compare"))).not.toContain("target");
   expectCommand(options);
