@@ -66,6 +66,12 @@ test.each([
   expect(new Set(await outcomes(a, b))).toEqual(new Set(["same"]));
 });
 
+test("a Racket string that never ends is compared as text", async () => {
+  const dump = (text) => `;; compile-linklet: step: cp0\n${text}\n;; compile-linklet: step: compiled\ndone\n`;
+  expect(await outcomes(dump('"a.1'), dump('"b.1'))).toMatchObject([{ reason: "content" }]);
+  expect(await outcomes(dump('"a.1'), dump('"a.2'))).toMatchObject([{ reason: "content" }]);
+});
+
 test("explain shows the hunk at the first pass that diverges", async () => {
   const [unit] = (await explain(Buffer.from(cfg), Buffer.from(cfg.replaceAll("Add", "Shl")))).units;
   expect([unit.pass, changedLines(unit).join()]).toEqual(["folding", expect.stringMatching(/^-.*Add.*,\+.*Shl/)]);

@@ -136,20 +136,23 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
         };
         let (token, rest) = text.split_at(length);
         // Chez Scheme writes a label as `name.1:`, `(goto "name.1")` or `#<literal name.1>`.
-        let name = match token {
-            [b'"', label @ .., b'"'] if matches!(previous, b"goto" | b"label") => label,
-            [name @ .., b':' | b'>'] => name,
-            _ => token,
+        let (opening, name) = match token {
+            [b'"', label @ .., b'"'] if matches!(previous, b"goto" | b"label") => (1, label),
+            [name @ .., b':' | b'>'] => (0, name),
+            _ => (0, token),
         };
         let stem = &name[..name.len() - name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()];
-        let is_gensym =
-            stem.len() < name.len() && stem.len() > 1 && stem.ends_with(b".") && parse::<f64>(name).is_none();
+        let is_gensym = name.first() != Some(&b'"')
+            && stem.len() < name.len()
+            && stem.len() > 1
+            && stem.ends_with(b".")
+            && parse::<f64>(name).is_none();
         if path.is_some() {
             sink.text(b"#vu8(path");
         } else if is_gensym {
-            sink.text(&token[..stem.len() + usize::from(first == b'"')]);
+            sink.text(&token[..opening + stem.len()]);
             numbering.emit(name, &name[stem.len()..], sink);
-            sink.text(&token[name.len() + usize::from(first == b'"')..]);
+            sink.text(&token[opening + name.len()..]);
         } else {
             sink.text(token);
         }
