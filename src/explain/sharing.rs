@@ -30,7 +30,7 @@ impl<'g> Sharing<'g> {
         is_alike
     }
 
-    /// Adds what `pair` reaches, unless that contradicts `known`.
+    /// Adds what `pair` reaches, unless that contradicts what is there.
     fn extend(&self, Correspondence([ours, theirs]): &mut Correspondence, pair: [Id; 2]) -> bool {
         let (mut added, mut walked) = (Vec::<[Id; 2]>::new(), 0);
         let mut users = Some(pair);

@@ -1,6 +1,6 @@
 //! Finds the bytes that stand for addresses, in each format's own tables.
 
-use super::image::{Fixup, Image, Location, Machine, Role, Target};
+use super::image::{Fixup, Image, Location, Machine, POINTER, Role, Target};
 use object::read::elf::{ElfFile64, SectionHeader};
 use object::read::macho::{Fixup as Chained, MachOFile64};
 use object::read::pe::{ImageNtHeaders, Import, PeFile64};
@@ -8,8 +8,6 @@ use object::{
     BinaryFormat, File, LittleEndian, Object, ObjectSection, ObjectSegment, ObjectSymbol, ObjectSymbolTable,
     Relocation, RelocationFlags, RelocationKind, RelocationTarget, Result, pe,
 };
-
-const POINTER: usize = 8;
 
 pub fn read<'a>(file: &File<'a>, bytes: &'a [u8], image: &mut Image<'a>) -> Result<()> {
     match file {

@@ -4,9 +4,7 @@
 //! pointer is compared by what it points to, and one that is not, by its value.
 
 use super::atoms::{is_text, starts_string};
-use super::image::{Fixup, Image, Location, Role, Target};
-
-const POINTER: usize = 8;
+use super::image::{Fixup, Image, Location, POINTER, Role, Target};
 
 /// A pointer rarely leads further than this into a variable, and the entries of a table lie closer.
 const NEAR: u64 = 64 << 10;

@@ -13,6 +13,9 @@ use object::{
 };
 use std::ops::Range;
 
+/// The size of a pointer, in bytes.
+pub const POINTER: usize = 8;
+
 #[derive(Clone, Copy, PartialEq)]
 pub enum Machine {
     X86,

@@ -47,7 +47,7 @@ impl Search<'_> {
     pub(super) fn link_similar(&mut self, shapes: &Labels, line_keys: &LineKeys) {
         let graphs = self.graphs;
         let stem_of = |side: usize, id: Id| stem(&graphs[side].entity(id).key);
-        let pairs = self.functions(0).filter_map(|a| Some([a, self.partners[0][a as usize]?]));
+        let pairs = self.functions(0).filter_map(|a| self.pair_of(a));
         let shifted: HashSet<Vec<u8>> = pairs
             .filter(|&pair| !self.same_key(pair) && self.same_stem(pair))
             .map(|[a, _]| stem_of(0, a))
@@ -77,9 +77,8 @@ impl Search<'_> {
     /// Lines up the references of each pair of edited functions, and pairs the numbered data that meets.
     pub(super) fn link_data_of_edited(&mut self, shapes: &Labels) {
         let graphs = self.graphs;
-        let text = |side: usize, id: Id| graphs[side].body(id).map(|body| body.text);
-        let pairs = self.functions(0).filter_map(|a| Some([a, self.partners[0][a as usize]?]));
-        for pair in pairs.filter(|&[a, b]| text(0, a) != text(1, b)).collect::<Vec<_>>() {
+        let pairs = self.functions(0).filter_map(|a| self.pair_of(a));
+        for pair in pairs.filter(|&pair| !self.same_text(pair)).collect::<Vec<_>>() {
             let references = [0, 1].map(|side| graphs[side].references(pair[side]));
             let is_open_data = |search: &Self, side: usize, id: Id| {
                 graphs[side].is_named(id)

@@ -48,6 +48,14 @@ impl Search<'_> {
         self.partners[side][id as usize].is_none()
     }
 
+    fn pair_of(&self, baseline: Id) -> Option<[Id; 2]> {
+        Some([baseline, self.partners[0][baseline as usize]?])
+    }
+
+    fn same_text(&self, [a, b]: [Id; 2]) -> bool {
+        self.graphs[0].body(a).map(|body| body.text) == self.graphs[1].body(b).map(|body| body.text)
+    }
+
     fn same_key(&self, [a, b]: [Id; 2]) -> bool {
         self.keys.of(0, a) == self.keys.of(1, b)
     }
@@ -84,7 +92,7 @@ impl Search<'_> {
     fn follow_references(&mut self) {
         let [ours, theirs] = self.graphs;
         while let Some([a, b]) = self.fresh.pop() {
-            if ours.body(a).map(|body| body.text) != theirs.body(b).map(|body| body.text) {
+            if !self.same_text([a, b]) {
                 continue;
             }
             for (&x, &y) in ours.references(a).iter().zip(theirs.references(b)) {
@@ -194,11 +202,8 @@ impl Search<'_> {
             Some(partner) => partner == y,
             None => search.is_open(1, y) && search.same_stem([x, y]),
         };
-        let pairs = ours.ids().filter_map(|a| Some([a, self.partners[0][a as usize]?]));
-        let is_lookalike = |&[a, b]: &[Id; 2]| {
-            !self.same_key([a, b])
-                && ours.body(a).map(|body| body.text) == theirs.body(b).map(|body| body.text)
-        };
+        let pairs = ours.ids().filter_map(|a| self.pair_of(a));
+        let is_lookalike = |&pair: &[Id; 2]| !self.same_key(pair) && self.same_text(pair);
         let mut renames: Vec<[Id; 2]> = pairs.filter(is_lookalike).collect();
         let before = renames.len();
         for _ in 0..COLOUR_DEPTH {
