@@ -59,4 +59,18 @@ function inBackground(signal, job) {
   });
 }
 
-module.exports = { inBackground };
+/**
+ * `inBackground` for a job that reads sources. The caller may reuse a buffer as soon as this returns,
+ * and a job copies its bytes when it starts, so one that has to wait gets a copy now.
+ * @template T
+ * @param {import("../index").Source[]} sources
+ * @param {AbortSignal | undefined} signal
+ * @param {(sources: import("../index").Source[], cancellation: import("./native-types").Cancellation) => Promise<T>} job
+ */
+function withSources(sources, signal, job) {
+  const mustWait = running === MOST_RUNNING || waiting.size > 0;
+  const held = sources.map((source) => (mustWait && typeof source !== "string" ? new Uint8Array(source) : source));
+  return inBackground(signal, (cancellation) => job(held, cancellation));
+}
+
+module.exports = { inBackground, withSources };

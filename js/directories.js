@@ -11,28 +11,41 @@ const { Survey } = require("./survey.js");
 /** @typedef {import("../index").DirectoryOptions} Options */
 /** @typedef {InstanceType<typeof Survey>} Surveyor */
 
+/** @typedef {Map<string, Error | string | null>} Listing */
+
+/** Links can make a small tree list without end. */
+const MOST_FILES = 1_000_000;
+
 /** Enough to keep the job queue full while results are being read. */
 const FILES_AT_ONCE = 8;
 
 /**
  * The relative paths of the files under `root`, each with the error that listing it gave, if any.
- * Links to files count; links to directories are not followed, so a cycle cannot arise.
+ * Links are followed. One that leads back to a directory that it lies in is listed with that directory's path.
  * @param {string} root
  */
 async function listFiles(root) {
-  /** @type {Map<string, Error | null>} */
+  /** @type {Listing} */
   const files = new Map();
-  /** @param {string} relative */
-  async function visit(relative) {
-    const entries = await fs.promises.readdir(path.join(root, relative), { withFileTypes: true });
+  /** @type {(relative: string, real: string, ancestors: Map<string, string>) => Promise<void>} */
+  async function visit(relative, real, ancestors) {
+    const loop = ancestors.get(real);
+    if (loop !== undefined) return void files.set(relative, loop);
+    if (files.size > MOST_FILES) throw Object.assign(new Error(`${root}: more than ${MOST_FILES} files`), { code: "ERR_OUT_OF_RANGE" });
+    const lineage = new Map(ancestors).set(real, relative);
+    const entries = await fs.promises.readdir(real, { withFileTypes: true });
     const visits = entries.map(async (entry) => {
-      const name = relative ? `${relative}/${entry.name}` : entry.name;
-      if (entry.isDirectory()) await visit(name).catch((error) => files.set(name, error));
-      else files.set(name, null);
+      const [name, place] = [relative ? `${relative}/${entry.name}` : entry.name, path.join(real, entry.name)];
+      const isLinked = entry.isSymbolicLink() && (await fs.promises.stat(place).catch(() => null))?.isDirectory();
+      if (!entry.isDirectory() && !isLinked) return void files.set(name, null);
+      await visit(name, isLinked ? await fs.promises.realpath(place) : place, lineage).catch((error) => {
+        if (error.code === "ERR_OUT_OF_RANGE") throw error;
+        files.set(name, error);
+      });
     });
     await Promise.all(visits);
   }
-  await visit("");
+  await visit("", await fs.promises.realpath(root), new Map());
   return files;
 }
 
@@ -76,31 +89,29 @@ async function explainPair(name, paths, survey, index) {
 /**
  * @param {string} name
  * @param {string[]} roots
- * @param {Map<string, Error | null>[]} listings
+ * @param {Listing[]} listings
  * @param {Surveyor} survey
  * @param {number} index
  */
 async function compareEntry(name, roots, listings, survey, index) {
   const paths = roots.map((root) => path.join(root, name));
   try {
-    const failure = listings[0].get(name) ?? listings[1].get(name);
+    const entries = listings.map((listing) => listing.get(name));
+    const failure = entries.find((entry) => entry instanceof Error);
     if (failure) throw failure;
     if (!listings[1].has(name)) return fileReport(name, "only-baseline", { bytes: sizes([paths[0], null]) });
     if (!listings[0].has(name)) return fileReport(name, "only-candidate", { bytes: sizes([null, paths[1]]) });
+    if (entries.some((entry) => typeof entry === "string"))
+      return fileReport(name, entries[0] === entries[1] ? "identical" : "differs");
     return await explainPair(name, paths, survey, index);
   } catch (thrown) {
     const error = /** @type {NodeJS.ErrnoException} */ (thrown);
     if (error.code === "ABORT_ERR") throw error;
     if (error.code === "ERR_UNKNOWN_KIND")
       return fileReport(name, "differs", { bytes: sizes(paths), notes: [error.message] });
-    if (error.code === "EISDIR" && haveSameLink(paths)) return fileReport(name, "identical");
     return fileReport(name, "error", { error: error.message });
   }
 }
-
-/** @param {string[]} paths */
-const haveSameLink = (paths) =>
-  paths.every((file) => fs.lstatSync(file).isSymbolicLink()) && fs.readlinkSync(paths[0]) === fs.readlinkSync(paths[1]);
 
 /** @type {typeof import("../index").compareDirectories} */
 async function compareDirectories(baseline, candidate, options = {}) {

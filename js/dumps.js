@@ -2,7 +2,7 @@
 /* Pass dumps: listing their passes, and comparing two. */
 
 const check = require("./arguments.js");
-const { inBackground } = require("./background.js");
+const { withSources } = require("./background.js");
 const native = require("./native.js");
 const { unpack } = require("./packed.js");
 
@@ -25,7 +25,7 @@ const resultLines = (text) => (text === null ? [] : text.split("\n").map((line) 
 async function openDump(source, options = {}) {
   check.source("source", source);
   const asked = formatOption(options);
-  const handle = await inBackground(options.signal, (cancellation) => native.openDump(source, asked, cancellation));
+  const handle = await withSources([source], options.signal, ([held], cancellation) => native.openDump(held, asked, cancellation));
   const [summary, packedFunctions, packedNames, table] = handle.index();
   const [format, warnings, truncated] = JSON.parse(summary);
   const [functions, names] = [unpack(packedFunctions), unpack(packedNames)];
@@ -96,8 +96,8 @@ async function compareDumps(baseline, candidate, options = {}) {
   const asked = formatOption(options);
   return new Map(
     JSON.parse(
-      await inBackground(options.signal, (cancellation) =>
-        native.compareDumps(baseline, candidate, asked, cancellation),
+      await withSources([baseline, candidate], options.signal, ([a, b], cancellation) =>
+        native.compareDumps(a, b, asked, cancellation),
       ),
     ),
   );

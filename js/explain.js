@@ -2,7 +2,7 @@
 /* What really changed between two artifacts. */
 
 const check = require("./arguments.js");
-const { inBackground } = require("./background.js");
+const { withSources } = require("./background.js");
 const native = require("./native.js");
 
 const KINDS = ["ir", "llvm", "binary", "profile", "dump"];
@@ -15,7 +15,7 @@ async function explain(baseline, candidate, options = {}) {
   if (options.kind !== undefined) check.oneOf("options.kind", options.kind, KINDS);
   const kind = JSON.stringify(options.kind ?? null);
   return JSON.parse(
-    await inBackground(options.signal, (cancellation) => native.explain(baseline, candidate, kind, cancellation)),
+    await withSources([baseline, candidate], options.signal, ([a, b], cancellation) => native.explain(a, b, kind, cancellation)),
   );
 }
 

@@ -45,19 +45,23 @@ function dynamicTierSymbols(names) {
 /** @type {Api["programVerdict"]} */
 function programVerdict(program) {
   check.object("program", program);
-  const { baseline, candidate, artifacts, allowed } = program;
+  const { baseline, candidate, artifacts, allowed, required, runtimeOnly, nondeterministic = [], strict } = program;
   check.object("baseline", baseline);
   check.object("candidate", candidate);
-  /** @type {import("../index").Verdict["verdict"]} */
-  let verdict = "build-error";
-  if (baseline.ok && candidate.ok) {
-    check.object("artifacts", artifacts);
-    const results = Object.entries(artifacts ?? {});
-    for (const [name, result] of results) check.object(`artifacts.${name}`, result);
-    if (results.every(([, result]) => result.identical)) verdict = "identical";
-    else verdict = allowed ? "allowed" : "differs";
-  } else if (!baseline.ok && !candidate.ok && baseline.error === candidate.error) verdict = "both-fail";
-  return { verdict, fails: verdict === "build-error" || verdict === "differs" };
+  if (!baseline.ok || !candidate.ok) {
+    const failsAlike = !baseline.ok && !candidate.ok && baseline.error === candidate.error;
+    return failsAlike ? { verdict: "both-fail", fails: Boolean(required) } : { verdict: "build-error", fails: true };
+  }
+  check.object("artifacts", artifacts);
+  check.array("nondeterministic", nondeterministic);
+  const results = Object.entries(artifacts ?? {});
+  for (const [kind, result] of results) check.object(`artifacts.${kind}`, result);
+  const differing = results.filter(([, result]) => !result.identical).map(([kind]) => kind);
+  if (differing.length === 0) return { verdict: "identical", fails: false };
+  if (allowed) return { verdict: "allowed", fails: false };
+  if (runtimeOnly && differing.every((kind) => kind === "exe")) return { verdict: "runtime-only", fails: Boolean(strict) };
+  if (differing.every((kind) => nondeterministic.includes(kind))) return { verdict: "nondeterministic", fails: Boolean(strict) };
+  return { verdict: "differs", fails: true };
 }
 
 module.exports = {

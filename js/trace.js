@@ -2,7 +2,7 @@
 /* A TurboFan trace. Each method checks its arguments and puts one question to the addon. */
 
 const check = require("./arguments.js");
-const { inBackground } = require("./background.js");
+const { withSources } = require("./background.js");
 const native = require("./native.js");
 
 /**
@@ -48,7 +48,7 @@ const nodeIds = (values) => check.numbers("nodes", values).map((node) => id("nod
 async function openTrace(source, options = {}) {
   check.source("source", source);
   check.object("options", options);
-  const handle = await inBackground(options.signal, (cancellation) => native.openTrace(source, cancellation));
+  const handle = await withSources([source], options.signal, ([held], cancellation) => native.openTrace(held, cancellation));
   /**
    * @param {string} question
    * @param {unknown} argument One argument, or a list of several.

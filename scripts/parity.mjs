@@ -106,6 +106,23 @@ function deliberate(call, { at, theirs, ours }, paths) {
 /** @param {unknown} value */
 const show = (value) => inspect(value, { breakLength: Infinity, maxArrayLength: 4, maxStringLength: 100 });
 
+/**
+ * What the script exports, or has in one of our tables, and we lack. Its own file must keep those.
+ * @param {Record<string, unknown>} script
+ */
+function lacking(script) {
+  /** @type {Record<string, unknown>} */
+  const ours = addon;
+  /** @param {unknown} table */
+  const entries = (table) => (table instanceof Map || table instanceof Set || Array.isArray(table) ? [...table] : []);
+  return Object.entries(script).flatMap(([name, value]) => {
+    if (!(name in ours)) return [`the export ${name}`];
+    const known = entries(ours[name]);
+    const missing = entries(value).filter((entry) => !known.some((it) => isDeepStrictEqual(it, entry)));
+    return missing.map((entry) => `${show(entry)} in ${name}`);
+  });
+}
+
 /** @param {string[]} args */
 async function main(args) {
   if (args.length !== 3) throw new Error("usage: npm run parity -- <script> <baseline dir> <candidate dir>");
@@ -115,6 +132,8 @@ async function main(args) {
   const pairs = artifactPairs(baseline, candidate);
   if (pairs.length === 0)
     throw new Error(`${baseline} and ${candidate} share no *.ll, *.ir.json, program or cachegrind.out`);
+  const toKeep = lacking(script);
+  for (const what of toKeep) console.log(terminal.plain(`KEEP  ${what}: the addon lacks it`));
   const tally = { same: 0, deliberate: 0, different: 0 };
   for (const { name, kind, paths } of pairs)
     for (const [call, work] of Object.entries(callsFor(kind, paths))) {
@@ -136,6 +155,7 @@ async function main(args) {
   console.log(
     `${pairs.length} pairs: ${tally.same} calls agree, ${tally.deliberate} differ deliberately, ${tally.different} differ otherwise`,
   );
+  if (toKeep.length > 0) console.log(`${toKeep.length} exports or table entries must stay in the script`);
   return Number(tally.different > 0);
 }
 

@@ -6,7 +6,7 @@ use crate::error::Result;
 use crate::explain::classify;
 use crate::explain::known::Known;
 use crate::explain::model::{Id, Module};
-use crate::explain::report::{Explanation, Status, Unit};
+use crate::explain::report::{Explanation, Proof, Status, Unit};
 use crate::ir::module::Ir;
 use crate::kind::{self, Kind};
 use crate::llvm::module::Llvm;
@@ -24,12 +24,12 @@ fn explain_knowing(sources: [&Source; 2], asked: Option<Kind>, known: Option<&Kn
     match kind {
         Kind::Ir => {
             if let Some(pair) = Pair::split(sources)? {
-                explanation.differs(ir_units(&pair)?, "only formatting differs");
+                explanation.differs(ir_units(&pair)?, Proof::Complete("only formatting differs"));
             }
         }
         Kind::Llvm => {
             if let Some(pair) = Pair::split(sources)? {
-                explanation.differs(llvm_units(&pair)?, Llvm::NOISE);
+                explanation.differs(llvm_units(&pair)?, Proof::Complete(Llvm::NOISE));
             }
         }
         Kind::Binary => {

@@ -94,7 +94,9 @@ const LLVM_LINES: &[&str] = &[
 
 fn is_llvm_entity(line: &[u8]) -> bool {
     match line.trim_ascii_start() {
-        line if line.starts_with(b"define ") || line.starts_with(b"declare ") => line.contains(&b'@'),
+        line if line.starts_with(b"define ") || line.starts_with(b"declare ") => {
+            crate::llvm::layout::function_name(line).is_some()
+        }
         [b'@', rest @ ..] => {
             contains(rest, b" = ") && (contains(rest, b" global ") || contains(rest, b" constant "))
         }

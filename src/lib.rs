@@ -12,6 +12,7 @@ pub mod explain;
 pub mod explanation;
 pub mod ir;
 pub mod json;
+pub mod keyed;
 pub mod kind;
 pub mod limits;
 pub mod llvm;

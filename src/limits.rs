@@ -3,6 +3,9 @@
 /// Bytes that must be in memory at once: an IR header, a line, a unit being explained.
 pub const UNIT_BYTES: usize = 2 << 30;
 
+/// Bytes of a file that does not tell its size, and so may never end.
+pub const UNSIZED_FILE: usize = 256 << 20;
+
 /// Levels of JSON that are held as a tree.
 pub const NESTING: usize = 1_000_000;
 

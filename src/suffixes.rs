@@ -25,6 +25,19 @@ pub fn without_suffixes(name: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(kept.join(".").into_bytes())
 }
 
+/// A name without its numbers and hashes, which the names that one counter made have in common.
+/// scriptc hashes its counter.
+pub fn stem(name: &[u8]) -> Vec<u8> {
+    const SHORTEST_HASH: usize = 8;
+    let is_hex = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
+    let runs = name.chunk_by(|a, b| is_hex(a) && is_hex(b));
+    runs.filter(|run| run.len() < SHORTEST_HASH)
+        .flatten()
+        .copied()
+        .filter(|byte| !byte.is_ascii_digit())
+        .collect()
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -53,6 +53,8 @@ export interface Unit {
   baseline?: number;
   candidate?: number;
   delta?: number;
+  /** In a profile: its source file, where several functions have its name. */
+  file?: string;
   /** In a dump: the first pass in which it diverges. */
   pass?: string;
   /** In a report, for a unit without hunks: as in `Hunk`. */

@@ -181,10 +181,18 @@ export interface Program extends Sides<{ ok: boolean; error?: unknown }> {
   artifacts?: Readonly<Record<string, { identical: boolean }>> | undefined;
   /** The program is expected to differ. */
   allowed?: boolean | undefined;
+  /** The program must build, so `both-fail` fails. */
+  required?: boolean | undefined;
+  /** Only the runtime was edited, so a difference in `exe` alone is `runtime-only`. */
+  runtimeOnly?: boolean | undefined;
+  /** The keys of `artifacts` that differ between two builds by one compiler. */
+  nondeterministic?: readonly string[] | undefined;
+  /** `runtime-only` and `nondeterministic` fail. */
+  strict?: boolean | undefined;
 }
 
 export interface Verdict {
-  verdict: "identical" | "allowed" | "differs" | "both-fail" | "build-error";
+  verdict: "identical" | "allowed" | "runtime-only" | "nondeterministic" | "differs" | "both-fail" | "build-error";
   fails: boolean;
 }
 

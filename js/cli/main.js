@@ -41,6 +41,21 @@ function rootName(paths) {
   return ours.find((part, index) => part && part === theirs[index]) ?? theirs[0];
 }
 
+/**
+ * Refuses to write over a file that was compared, under any of its names.
+ * @param {string} output
+ * @param {string[]} inputs
+ */
+function checkIsNoInput(output, inputs) {
+  const identity = (/** @type {string} */ file) => {
+    const stats = fs.existsSync(file) && fs.statSync(file, { bigint: true });
+    return stats && stats.isFile() && `${stats.dev}:${stats.ino}`;
+  };
+  const own = identity(output);
+  const input = own && inputs.find((file) => identity(file) === own);
+  if (input) throw new UsageError(`${output} would overwrite the input ${input}; choose another file`);
+}
+
 /** @param {Options} options */
 async function compare(options) {
   const { compareDirectories, compareTwoFiles } = require("../directories.js");
@@ -58,7 +73,12 @@ async function compare(options) {
   const findings = require("./findings.js");
   const view = () =>
     findings.present(report, options, areDirectories[0] ? rootName(options.paths) : path.basename(candidate));
-  if (options.html) fs.writeFileSync(options.html, require("./html.js").page(view(), options.paths));
+  if (options.html) {
+    const files = report.programs.flatMap((program) => program.files);
+    const inside = (/** @type {string} */ root) => files.map((file) => path.join(root, file.path));
+    checkIsNoInput(options.html, areDirectories[0] ? options.paths.flatMap(inside) : options.paths);
+    fs.writeFileSync(options.html, require("./html.js").page(view(), options.paths));
+  }
   if (report.outcome === "error") {
     const errors = report.programs.flatMap((program) => program.files.flatMap((file) => file.error ?? []));
     console.error(

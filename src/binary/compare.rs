@@ -3,12 +3,11 @@
 use super::container::Container;
 use super::{Symbol, holder, layout, nm, symbols};
 use crate::error::Result;
+use crate::keyed::Unpaired;
 use crate::parallel;
 use crate::source::{Source, first_difference};
 use crate::text::Text;
-use foldhash::HashMap;
 use serde::Serialize;
-use std::collections::VecDeque;
 
 #[derive(Debug, Serialize)]
 pub struct Comparison {
@@ -31,26 +30,6 @@ pub struct Resize {
 /// GNU nm leaves out a size of 0.
 fn size(symbol: &Symbol) -> u64 {
     symbol.size.unwrap_or(0)
-}
-
-/// Pairs the unpaired symbols that agree on `key`, in the order given.
-fn pair_by<'a, K: Eq + std::hash::Hash>(
-    lists: [&[Symbol<'a>]; 2],
-    unpaired: &mut [Vec<usize>; 2],
-    key: impl Fn(&Symbol<'a>) -> K,
-) -> Vec<[usize; 2]> {
-    let mut waiting: HashMap<K, VecDeque<usize>> = HashMap::default();
-    for &index in &unpaired[1] {
-        waiting.entry(key(&lists[1][index])).or_default().push_back(index);
-    }
-    let mut pairs = Vec::new();
-    unpaired[0].retain(|&index| {
-        let partner = waiting.get_mut(&key(&lists[0][index])).and_then(VecDeque::pop_front);
-        pairs.extend(partner.map(|partner| [index, partner]));
-        partner.is_none()
-    });
-    unpaired[1] = waiting.into_values().flatten().collect();
-    pairs
 }
 
 /// Drops the symbols that stand at the same point of both lists with the same name and size.
@@ -90,12 +69,12 @@ fn compare_listed(
     let holder = holder::find(baseline, &layout, lists[0], candidate, offset)?;
 
     // Among symbols that share a name, equal sizes pair first, and the rest in address order.
-    let mut unpaired = without_unchanged(lists);
-    pair_by(lists, &mut unpaired, |symbol| (symbol.name, size(symbol)));
+    let mut unpaired = Unpaired(without_unchanged(lists));
+    unpaired.pair_by(|side, index| (lists[side][index].name, size(&lists[side][index])));
     for side in 0..2 {
-        unpaired[side].sort_by_key(|&index| (lists[side][index].address, index));
+        unpaired.0[side].sort_by_key(|&index| (lists[side][index].address, index));
     }
-    let mut pairs = pair_by(lists, &mut unpaired, |symbol| symbol.name);
+    let mut pairs = unpaired.pair_by(|side, index| lists[side][index].name);
     pairs.sort_unstable();
     let resize = |[a, b]: [usize; 2]| Resize {
         name: Text::decode(lists[0][a].name),
@@ -104,8 +83,8 @@ fn compare_listed(
     };
     let resized: Vec<Resize> = pairs.into_iter().map(resize).collect();
     let [removed, added] = [0, 1].map(|side| {
-        unpaired[side].sort_unstable();
-        unpaired[side].iter().map(|&index| Text::decode(lists[side][index].name)).collect::<Vec<_>>()
+        unpaired.0[side].sort_unstable();
+        unpaired.0[side].iter().map(|&index| Text::decode(lists[side][index].name)).collect::<Vec<_>>()
     });
 
     let first = (resized.first().map(|resize| resize.name.prefixed("resized ")))

@@ -66,6 +66,8 @@ pub type File<'a, 's> = object::File<'a, Data<'a, 's>>;
 
 /// An object file or an executable.
 pub struct Member<'a, 's> {
+    /// Empty for a file that is no archive and is not fat.
+    pub name: String,
     pub data: Data<'a, 's>,
     pub file: File<'a, 's>,
 }
@@ -102,7 +104,9 @@ impl<'s> Container<'s> {
             match data.read_bytes_at(0, 8) {
                 Ok(b"!<arch>\n") => self.archive_members(&name, data, &mut members)?,
                 Ok(b"!<thin>\n") => {
-                    return Err(self.source.malformed("a thin archive holds no code; give its members"));
+                    return Err(self
+                        .source
+                        .malformed("a thin archive only names its members; give it as a path"));
                 }
                 _ => members.push(self.member(name, data)?),
             }
@@ -113,7 +117,7 @@ impl<'s> Container<'s> {
     fn member<'a>(&'a self, name: String, data: Data<'a, 's>) -> Result<Member<'a, 's>> {
         let place = if name.is_empty() { String::new() } else { format!(" in {name}") };
         let file = File::parse(data).map_err(|error| self.damaged(format!("{error}{place}")))?;
-        Ok(Member { data, file })
+        Ok(Member { name, data, file })
     }
 
     fn fat_slices<Arch: FatArch>(&self) -> Result<Vec<(String, Data<'_, 's>)>> {

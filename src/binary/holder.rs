@@ -34,6 +34,10 @@ fn place_listed<'a>(
     let holds = |region: &Region, address: u64| address.wrapping_sub(region.address) < region.file_size;
     let known = LazyCell::new(|| thread_locals(container, layout.thread_locals?.1));
     let place = |symbol: &Symbol<'a>| {
+        // An `nm` that was not built for Arm prints the bit that marks Thumb code.
+        let address =
+            if layout.is_arm && symbol.is_function() { symbol.address & !1 } else { symbol.address };
+        let symbol = Symbol { address, ..*symbol };
         // Zero-filled, absolute, common and debugging symbols have no bytes in the loaded file.
         if matches!(symbol.letter, b'b' | b'B' | b'a' | b'A' | b'C' | b'n' | b'N' | b'-') {
             return None;

@@ -20,6 +20,7 @@ pub struct Layout {
     /// ELF's thread-local block, and its size in memory.
     pub thread_locals: Option<(Region, u64)>,
     pub is_elf: bool,
+    pub is_arm: bool,
 }
 
 /// Rejects a file that is cut short. Bytes that only start like a known format have no layout.
@@ -41,6 +42,7 @@ fn read_elf<Header: FileHeader<Endian = Endianness>>(container: &Container, data
     let mut layout = Layout { is_elf: true, ..Layout::default() };
     let Ok(header) = object::ReadRef::read_at::<Header>(data, 0) else { return Ok(layout) };
     let endian = if header.is_big_endian() { Endianness::Big } else { Endianness::Little };
+    layout.is_arm = header.e_machine(endian) == elf::EM_ARM;
     let sections = u64::from(header.e_shnum(endian)) * u64::from(header.e_shentsize(endian));
     if sections > 0 && header.e_shoff(endian).into().saturating_add(sections) > data.size {
         return Err(container.damaged("the section headers lie past the end of the file"));

@@ -7,6 +7,7 @@ mod holder;
 pub mod layout;
 pub mod nm;
 pub mod symbols;
+pub mod thin;
 
 /// Text and weak symbols.
 pub const FUNCTION_LETTERS: &str = "tTwW";

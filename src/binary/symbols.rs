@@ -4,8 +4,8 @@ use super::Symbol;
 use super::container::Container;
 use crate::error::{Error, Result};
 use object::{
-    BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionFlags, SectionIndex,
-    SectionKind, SymbolFlags, SymbolKind, SymbolSection, elf, macho, pe,
+    Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionFlags,
+    SectionIndex, SectionKind, SymbolFlags, SymbolKind, SymbolSection, elf, macho, pe,
 };
 
 /// A symbol with what else the file says about it.
@@ -86,7 +86,7 @@ fn letter<'a>(symbol: &impl ObjectSymbol<'a>, section: Option<Section>, format: 
 }
 
 /// Arm and RISC-V assemblers mark where code and data start with symbols that `nm` hides.
-fn is_mapping_symbol(name: &[u8]) -> bool {
+pub fn is_mapping_symbol(name: &[u8]) -> bool {
     matches!(
         name,
         [b'$', b'x' | b'd' | b'a' | b't']
@@ -94,6 +94,12 @@ fn is_mapping_symbol(name: &[u8]) -> bool {
             | [b'$', b'x', b'r', b'v', ..]
             | b".L0 "
     )
+}
+
+/// Where a function starts. The lowest bit of its symbol's value marks Thumb or microMIPS code.
+pub fn code_address(architecture: Architecture, value: u64) -> u64 {
+    let has_mode_bit = matches!(architecture, Architecture::Arm | Architecture::Mips | Architecture::Mips64);
+    value & !u64::from(has_mode_bit)
 }
 
 /// Where the thread-local block starts. Linked ELF files give offsets into it, not addresses.
@@ -135,6 +141,9 @@ pub fn defined<'a>(file: &File<'a, impl ReadRef<'a>>, base: u64) -> object::Resu
         let is_thread_local = symbol.kind() == SymbolKind::Tls;
         let (mut address, mut size) =
             (if symbol.is_common() { symbol.size() } else { symbol.address() }, symbol.size());
+        if symbol.kind() == SymbolKind::Text {
+            address = code_address(file.architecture(), address);
+        }
         let is_wasm_code = format == BinaryFormat::Wasm && symbol.kind() == SymbolKind::Text;
         if is_wasm_code {
             // A function starts with its size, in seven bits to a byte.

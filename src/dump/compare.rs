@@ -6,7 +6,7 @@ use crate::error::{Error, Result};
 use crate::explain::graph::text_hash;
 use crate::explain::lines;
 use crate::explain::model::{Entity, Identity, Module};
-use crate::explain::report::{Explanation, Hunk, Line, Status, Unit, UnitType};
+use crate::explain::report::{Explanation, Hunk, Line, Proof, Status, Unit, UnitType};
 use crate::parallel;
 use crate::source::{Reader, Source, are_equal};
 use crate::text::Text;
@@ -55,7 +55,7 @@ impl<'s> Pair<'s> {
     }
 
     fn functions(&self) -> Vec<Function<'_>> {
-        let [ours, theirs] = self.dumps.each_ref().map(|dump| &dump.contents.functions);
+        let [ours, theirs] = self.dumps.each_ref().map(|dump| dump.all_functions().collect::<Vec<_>>());
         let mut unpaired: HashMap<&Text, &[Pass]> =
             theirs.iter().map(|(name, passes)| (name, &passes[..])).collect();
         let mut functions: Vec<Function> =
@@ -82,7 +82,8 @@ impl<'s> Pair<'s> {
         })
     }
 
-    fn outcome(&self, passes: [Option<&[Pass]>; 2]) -> Result<Outcome> {
+    /// `doubt` is set where snapshots are the same only as far as the dump shows.
+    fn outcome(&self, passes: [Option<&[Pass]>; 2], doubt: &mut Option<&'static str>) -> Result<Outcome> {
         let [Some(ours), Some(theirs)] = passes else {
             return Ok(Outcome::Word(if passes[0].is_some() { "only-baseline" } else { "only-candidate" }));
         };
@@ -99,7 +100,12 @@ impl<'s> Pair<'s> {
                 return Ok(false);
             }
             let [ours, theirs] = self.views([Some(a), Some(b)]);
-            Ok(text_hash(&ours, 0)? != text_hash(&theirs, 0)?)
+            let ((our_text, our_doubt), (their_text, their_doubt)) =
+                (text_hash(&ours, 0)?, text_hash(&theirs, 0)?);
+            if our_doubt != their_doubt {
+                *doubt = our_doubt.or(their_doubt).map(|(_, reason)| reason);
+            }
+            Ok(our_text != their_text)
         };
         for index in 0..ours.len().max(theirs.len()) {
             let both = [ours.get(index), theirs.get(index)];
@@ -118,8 +124,7 @@ impl<'s> Pair<'s> {
             };
             if a.name != b.name {
                 return Ok(list_difference(index, both));
-            } else if a.has_own_before
-                && b.has_own_before
+            } else if (a.has_own_before || b.has_own_before)
                 && a.before.is_some()
                 && b.before.is_some()
                 && differ([&a.before, &b.before])?
@@ -145,16 +150,25 @@ impl<'s> Pair<'s> {
 
     pub fn outcomes(&self) -> Result<Vec<(Text, Outcome)>> {
         let is_repeated = are_equal(self.sources)?;
-        self.for_each_function(|(name, passes)| {
-            Ok((name.clone(), if is_repeated { Outcome::Word("same") } else { self.outcome(passes)? }))
-        })
+        let mut outcomes = self.for_each_function(|(name, passes)| {
+            Ok((
+                name.clone(),
+                if is_repeated { Outcome::Word("same") } else { self.outcome(passes, &mut None)? },
+            ))
+        })?;
+        let unlisted: HashSet<&Text> =
+            self.dumps.iter().flat_map(|it| &it.contents.unlisted).map(|it| &it.0).collect();
+        outcomes
+            .retain(|(name, outcome)| !matches!(outcome, Outcome::Word("same")) || !unlisted.contains(name));
+        Ok(outcomes)
     }
 
     fn unit(&self, (name, passes): Function) -> Result<Option<Unit>> {
         let unit = |status| Unit::new(name.clone(), UnitType::Function, status);
         let is_cut = |side: usize| self.dumps[side].contents.truncated;
-        Ok(Some(match self.outcome(passes)? {
-            Outcome::Word("same") => return Ok(None),
+        let mut doubt = None;
+        Ok(Some(match self.outcome(passes, &mut doubt)? {
+            Outcome::Word("same") => return Ok(doubt.map(|reason| unit(Status::Unresolved).because(reason))),
             Outcome::Word(_) if is_cut(usize::from(passes[0].is_some())) => {
                 unit(Status::Unresolved).because("the dump that lacks it is cut short")
             }
@@ -220,6 +234,7 @@ pub fn explain(sources: [&Source; 2], explanation: &mut Explanation) -> Result<(
             Unit::new("<end>".into(), UnitType::Module, Status::Unresolved).because("a dump is cut short"),
         );
     }
-    explanation.differs(units, View::NOISE);
+    units.extend(super::other_text::unit(&pair.dumps, sources)?);
+    explanation.differs(units, Proof::Complete(View::NOISE));
     Ok(())
 }

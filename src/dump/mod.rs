@@ -2,10 +2,12 @@
 //!
 //! Opening a dump only finds and hashes its snapshots. Their text is read again when asked for.
 
+mod addresses;
 pub mod cfg;
 pub mod compare;
 mod llvm;
 mod noise;
+mod other_text;
 mod racket;
 mod sections;
 pub mod turbofan;
@@ -14,9 +16,10 @@ use crate::bytes::{contains, lines, lossy, without_bom};
 use crate::error::{Error, Result};
 use crate::source::{Cursor, Reader, Source};
 use crate::text::Text;
+use foldhash::HashSet;
 use serde::Serialize;
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// Compilers may print warnings before the first pass.
 const SNIFFED_BYTES: usize = 1 << 20;
@@ -88,6 +91,8 @@ impl Pass {
 #[derive(Default)]
 pub struct Contents {
     pub functions: Vec<(Text, Vec<Pass>)>,
+    /// Those that are compared but not listed, because they are usually the build tool's own.
+    pub unlisted: Vec<(Text, Vec<Pass>)>,
     pub warnings: Vec<String>,
     pub truncated: bool,
 }
@@ -102,6 +107,7 @@ impl Contents {
 pub struct Dump {
     pub format: Format,
     pub contents: Contents,
+    addresses: OnceLock<Result<HashSet<u64>>>,
 }
 
 impl Dump {
@@ -124,7 +130,16 @@ impl Dump {
             Format::Llvm => llvm::read(source)?,
             Format::Turbofan => turbofan::layout::Layout::read(source)?.contents(),
         };
-        Ok(Self { format, contents })
+        Ok(Self { format, contents, addresses: OnceLock::new() })
+    }
+
+    /// The numbers that V8 somewhere describes as addresses.
+    fn addresses(&self, source: &Source) -> Result<&HashSet<u64>> {
+        self.addresses.get_or_init(|| addresses::find(source)).as_ref().map_err(Error::clone)
+    }
+
+    fn all_functions(&self) -> impl Iterator<Item = &(Text, Vec<Pass>)> {
+        self.contents.functions.iter().chain(&self.contents.unlisted)
     }
 
     /// Hands each line of a snapshot to `each`. With `whole`, nothing that may matter is left out.
@@ -136,7 +151,7 @@ impl Dump {
         each: impl FnMut(&[u8]),
     ) -> Result<()> {
         if self.format == Format::Turbofan {
-            lines(turbofan::text::render(cursor, snapshot.range.clone())?.as_bytes()).for_each(each);
+            lines(turbofan::text::render(cursor, snapshot.range.clone(), whole)?.as_bytes()).for_each(each);
             return Ok(());
         }
         let bytes = cursor.slice(snapshot.range.clone())?;

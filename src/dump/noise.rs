@@ -1,11 +1,12 @@
 //! Presents a snapshot to the shared hashing and hunk code, without what differs between two runs.
 
+use super::addresses::hexadecimal;
 use super::{Dump, Format, Snapshot};
-use crate::bytes::{lossy, parse, run_length};
+use crate::bytes::{parse, run_length};
 use crate::error::Result;
 use crate::explain::model::{Entity, Id, Module, Sink};
 use crate::source::{Cursor, Source};
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 /// A module whose only entity is the snapshot.
 pub struct View<'a> {
@@ -31,15 +32,21 @@ fn digit_count(bytes: &[u8]) -> usize {
     run_length(bytes, |byte| byte.is_ascii_digit())
 }
 
-/// Metadata and attribute groups are numbered across the module.
+/// Metadata and attribute groups are numbered across the module, and printed apart from the function.
 fn llvm_line(mut line: &[u8], numbering: &mut Numbering, sink: &mut impl Sink) {
+    let is_debug_record = line.trim_ascii_start().starts_with(b"#dbg_");
     while let Some(at) = memchr::memchr3(b'!', b'#', b'"', line) {
         let (before, rest) = line.split_at(at);
         let length =
             if rest[0] == b'"' { crate::llvm::name_length(rest) } else { 1 + digit_count(&rest[1..]) };
         sink.text(before);
         if rest[0] != b'"' && length > 1 {
-            numbering.emit(&rest[..length], &rest[..length], sink)
+            numbering.emit(&rest[..length], &rest[..length], sink);
+            let is_position =
+                is_debug_record || before.ends_with(b"dbg ") || before.ends_with(b"debug-location ");
+            if !is_position {
+                sink.uncertain(&rest[..length], "it uses metadata or attributes by other numbers");
+            }
         } else {
             sink.text(&rest[..length])
         }
@@ -48,12 +55,7 @@ fn llvm_line(mut line: &[u8], numbering: &mut Numbering, sink: &mut impl Sink) {
     sink.text(line);
 }
 
-/// Whether a number is more likely a pointer than a constant of the program.
-fn is_address(value: u64, least: u64) -> bool {
-    (least..1 << 47).contains(&value) && value.trailing_zeros() < 20 && value.trailing_ones() < 16
-}
-
-fn v8_line(mut line: &[u8], sink: &mut impl Sink) {
+fn v8_line(mut line: &[u8], addresses: &HashSet<u64>, sink: &mut impl Sink) {
     // A line of disassembly is an address, an offset, the bytes that may encode addresses, and text.
     let mut fields = line.split(|&byte| byte == b' ').filter(|field| !field.is_empty());
     let is_hex = |field: &[u8]| field.iter().all(u8::is_ascii_hexdigit);
@@ -66,25 +68,12 @@ fn v8_line(mut line: &[u8], sink: &mut impl Sink) {
         sink.remark(offset);
         line = &line[end..];
     }
-    let is_operand = crate::bytes::contains(line, b"\"tooltip\"");
     while let Some(at) = line.iter().position(u8::is_ascii_digit) {
         let (before, rest) = line.split_at(at);
-        let hex_digits = rest
-            .strip_prefix(b"0x")
-            .map(|digits| &digits[..run_length(digits, |byte| byte.is_ascii_hexdigit())]);
-        let (number, rest) =
-            rest.split_at(hex_digits.map_or_else(|| digit_count(rest), |digits| digits.len() + 2));
-        let is_noise = match hex_digits {
-            Some(digits) => {
-                u64::from_str_radix(&lossy(digits), 16).is_ok_and(|value| is_address(value, 1 << 22))
-            }
-            None => {
-                !before.ends_with(b".")
-                    && parse(number).is_some_and(|value| {
-                        is_address(value, if is_operand { 1 << 33 } else { 0x5500 << 32 })
-                    })
-            }
-        };
+        let decimal = || (parse(&rest[..digit_count(rest)]).unwrap_or(0), digit_count(rest));
+        let (value, length) = hexadecimal(rest).unwrap_or_else(decimal);
+        let (number, rest) = rest.split_at(length);
+        let is_noise = addresses.contains(&value);
         sink.text(before);
         if is_noise {
             sink.remark(number)
@@ -111,6 +100,8 @@ fn source_path_length(text: &[u8]) -> Option<usize> {
 fn racket(mut text: &[u8], sink: &mut impl Sink) {
     const FORMS: [&[u8]; 6] = [b"(let", b"(if ", b"(lambda", b"(begin", b"(define", b"(case-lambda"];
     let (mut numbering, mut line, mut previous) = (Numbering::default(), 1, &b"("[..]);
+    // How many brackets of quoted data are open. A symbol there is a value, whatever it looks like.
+    let mut quoted = 0usize;
     loop {
         let space = run_length(text, |byte| byte.is_ascii_whitespace());
         let position = line;
@@ -142,7 +133,13 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
             _ => (0, token),
         };
         let stem = &name[..name.len() - name.iter().rev().take_while(|byte| byte.is_ascii_digit()).count()];
-        let is_gensym = name.first() != Some(&b'"')
+        match token {
+            b"(" | b"[" if quoted > 0 || matches!(previous, b"'" | b"'#") => quoted += 1,
+            b")" | b"]" => quoted = quoted.saturating_sub(1),
+            _ => {}
+        }
+        let is_gensym = quoted == 0
+            && !matches!(name.first(), Some(b'"' | b'\''))
             && stem.len() < name.len()
             && stem.len() > 1
             && stem.ends_with(b".")
@@ -158,6 +155,30 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
         }
         (text, previous) = (rest, token);
     }
+}
+
+/// The normal form of Racket's text, line by line.
+pub fn racket_lines(text: &[u8]) -> Vec<Vec<u8>> {
+    #[derive(Default)]
+    struct Lines(Vec<Vec<u8>>, Vec<u8>);
+    impl Sink for Lines {
+        const SHOWS: bool = false;
+        fn text(&mut self, text: &[u8]) {
+            self.1.extend(text);
+        }
+        fn hidden(&mut self, _: &[u8]) {}
+        fn local(&mut self, number: u32, _: &[u8], _: bool) {
+            self.1.extend(number.to_string().as_bytes());
+        }
+        fn reference(&mut self, _: Id) {}
+        fn dependency(&mut self, _: Id) {}
+        fn end_line(&mut self, _: u64) {
+            self.0.extend(Some(std::mem::take(&mut self.1)).filter(|line| !line.is_empty()));
+        }
+    }
+    let mut lines = Lines::default();
+    racket(text, &mut lines);
+    lines.0
 }
 
 impl Module for View<'_> {
@@ -185,16 +206,16 @@ impl Module for View<'_> {
             return Ok(());
         }
         let (mut numbering, mut position) = (Numbering::default(), 0);
+        let addresses =
+            (self.dump.format != Format::Llvm).then(|| self.dump.addresses(self.source)).transpose()?;
         self.dump.for_each_line(cursor, snapshot, true, |line| {
-            match self.dump.format {
-                Format::Llvm => llvm_line(line, &mut numbering, sink),
+            match addresses {
+                None => llvm_line(line, &mut numbering, sink),
                 // dex2oat's own lines hold constants and offsets, but no addresses.
-                Format::Dex2oat
-                    if !crate::bytes::contains(line, b" type:") && !crate::bytes::contains(line, b"[0x") =>
-                {
+                Some(addresses) if addresses.is_empty() && self.dump.format == Format::Dex2oat => {
                     sink.text(line)
                 }
-                _ => v8_line(line, sink),
+                Some(addresses) => v8_line(line, addresses, sink),
             }
             position += 1;
             sink.end_line(position);

@@ -39,6 +39,10 @@ fn header(line: &[u8]) -> Option<Header<'_>> {
     line.strip_prefix(b";; ")?.strip_suffix(b" ---------------------").map(Header::BareStep)
 }
 
+pub fn starts_step(line: &[u8]) -> bool {
+    header(line).is_some()
+}
+
 pub fn is_header(line: &[u8]) -> bool {
     line.starts_with(b";; compile-linklet: ") || matches!(header(line), Some(Header::BareStep(b"linklet")))
 }
@@ -52,7 +56,7 @@ pub fn shown_lines(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     })
 }
 
-/// `raco` compiles its own `main` module along with the user's.
+/// `raco` compiles its own `main` module along with the user's, which may have that name too.
 fn is_racos_own(module: &str) -> bool {
     module == "main" || module.starts_with("(main ")
 }
@@ -60,6 +64,7 @@ fn is_racos_own(module: &str) -> bool {
 struct Step {
     group: String,
     name: String,
+    is_listed: bool,
 }
 
 #[derive(Default)]
@@ -83,11 +88,9 @@ impl Steps {
     }
 
     fn open(&mut self, group: String, name: &[u8], start: usize) {
-        (self.is_open, self.is_done) = (!is_racos_own(&self.module), false);
-        if self.is_open {
-            self.steps.push(Step { group, name: lossy(name) });
-            self.ranges.push(start..start);
-        }
+        (self.is_open, self.is_done) = (true, false);
+        self.steps.push(Step { group, name: lossy(name), is_listed: !is_racos_own(&self.module) });
+        self.ranges.push(start..start);
     }
 
     fn line(&mut self, line: &[u8], range: Range<usize>) {
@@ -141,10 +144,10 @@ pub fn read(source: &Source) -> Result<Contents> {
         shown_lines(bytes).for_each(|line| hasher.write_line(line));
         hasher.finish()
     })?;
-    let mut groups: IndexMap<String, Vec<Pass>, RandomState> = IndexMap::default();
+    let [mut unlisted, mut listed]: [IndexMap<String, Vec<Pass>, RandomState>; 2] = Default::default();
     let count = hashes.len();
     for (index, ((step, range), hash)) in steps.steps.into_iter().zip(steps.ranges).zip(hashes).enumerate() {
-        let passes = groups.entry(step.group).or_default();
+        let passes = if step.is_listed { &mut listed } else { &mut unlisted }.entry(step.group).or_default();
         let pass = Pass::new(
             step.name.into(),
             passes.last().and_then(|last| last.after.clone()),
@@ -152,10 +155,9 @@ pub fn read(source: &Source) -> Result<Contents> {
         );
         passes.push(if is_cut_inside && index + 1 == count { pass.cut() } else { pass });
     }
-    let mut contents = Contents {
-        functions: groups.into_iter().map(|(name, passes)| (name.into(), passes)).collect(),
-        ..Contents::default()
-    };
+    let [functions, unlisted] = [listed, unlisted]
+        .map(|groups| groups.into_iter().map(|(name, passes)| (name.into(), passes)).collect());
+    let mut contents = Contents { functions, unlisted, ..Contents::default() };
     if !steps.is_done {
         contents.note_cut("before its last linklet is compiled");
     }

@@ -4,6 +4,7 @@ use super::model::{Entity, Id, Identity, Module, Sink};
 use crate::error::Result;
 use crate::parallel;
 use foldhash::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use xxhash_rust::xxh3::{Xxh3Default, xxh3_64_with_seed, xxh3_128};
 
 /// 128 bits, so that no two different texts share one by chance.
@@ -15,7 +16,7 @@ pub type Labels = [Vec<Hash>; 2];
 pub struct Body {
     pub text: Hash,
     pub references: Box<[Id]>,
-    pub doubt: Option<String>,
+    pub extent: Option<RangeInclusive<usize>>,
     /// A hash of the bytes whose difference may not be real, and why.
     pub uncertain: Option<(u64, &'static str)>,
 }
@@ -83,7 +84,7 @@ impl Hasher {
 struct Digest {
     hasher: Hasher,
     references: Vec<Id>,
-    doubt: Option<String>,
+    extent: Option<RangeInclusive<usize>>,
     uncertain: Option<(u64, &'static str)>,
 }
 
@@ -112,6 +113,11 @@ impl Sink for Digest {
     }
 
     #[inline]
+    fn dependency(&mut self, id: Id) {
+        self.reference(id);
+    }
+
+    #[inline]
     fn end_line(&mut self, _position: u64) {
         self.hasher.write_line(b"");
     }
@@ -123,16 +129,16 @@ impl Sink for Digest {
         }
     }
 
-    fn doubt(&mut self, reason: impl FnOnce() -> String) {
-        self.doubt.get_or_insert_with(reason);
+    fn extent(&mut self, sizes: RangeInclusive<usize>) {
+        self.extent = Some(sizes);
     }
 }
 
-/// The hash of one entity's normalized text.
-pub fn text_hash(module: &impl Module, id: Id) -> Result<Hash> {
+/// One entity's normalized text as a hash, and a hash of what in it is uncertain.
+pub fn text_hash(module: &impl Module, id: Id) -> Result<(Hash, Option<(u64, &'static str)>)> {
     let mut digest = Digest::default();
     module.normalize(&mut module.scratch(), id, &mut digest)?;
-    Ok(digest.hasher.finish())
+    Ok((digest.hasher.finish(), digest.uncertain))
 }
 
 /// One side. An entity has no body until it has been normalized.
@@ -182,7 +188,7 @@ impl<'m> Graph<'m> {
                 outcome.map(|()| Body {
                     text: digest.hasher.finish(),
                     references,
-                    doubt: digest.doubt.take(),
+                    extent: digest.extent.take(),
                     uncertain: digest.uncertain.take(),
                 })
             },
@@ -240,23 +246,40 @@ impl<'m> Graph<'m> {
         found
     }
 
+    /// For each entity, whether a named one uses it, directly or through contents.
+    pub fn used(&self) -> Vec<bool> {
+        let mut is_used = vec![false; self.entities.len()];
+        let mut users: Vec<Id> = self.ids().filter(|&id| self.is_named(id)).collect();
+        while let Some(user) = users.pop() {
+            for &id in self.references(user).iter().filter(|&&id| id != user) {
+                if !std::mem::replace(&mut is_used[id as usize], true) && !self.is_named(id) {
+                    users.push(id);
+                }
+            }
+        }
+        is_used
+    }
+
     pub fn is_distinct(&self, id: Id) -> bool {
         self.entity(id).identity == Identity::Distinct
     }
 }
 
-/// Labels every entity: a named one by `named`, and the others by their content.
+/// Labels every entity: a named one by `given`, and the others by their content plus what is given.
 /// Also tells whether every cycle was followed far enough to be sure.
-pub fn label(graphs: &[Graph; 2], named: impl Fn(usize, Id) -> Hash) -> (Labels, bool) {
+pub fn label(graphs: &[Graph; 2], given: impl Fn(usize, Id) -> Hash) -> (Labels, bool) {
     let hasher = &mut Hasher::default();
+    let mut of_content = |side: usize, id: Id, labels: &[Hash]| {
+        graphs[side].fingerprint(id, labels, hasher).wrapping_add(given(side, id))
+    };
     let mut cyclic = [Vec::new(), Vec::new()];
     let mut labels = [0, 1].map(|side| {
         let graph = &graphs[side];
         let mut labels: Vec<Hash> =
-            graph.ids().map(|id| if graph.is_named(id) { named(side, id) } else { 0 }).collect();
+            graph.ids().map(|id| if graph.is_named(id) { given(side, id) } else { 0 }).collect();
         let order;
         (order, cyclic[side]) = graph.content_order();
-        order.into_iter().for_each(|id| labels[id as usize] = graph.fingerprint(id, &labels, hasher));
+        order.into_iter().for_each(|id| labels[id as usize] = of_content(side, id, &labels));
         labels
     });
     // Refine both sides in step until no class of equal labels splits.
@@ -265,7 +288,7 @@ pub fn label(graphs: &[Graph; 2], named: impl Fn(usize, Id) -> Hash) -> (Labels,
         let mut distinct = HashSet::default();
         for side in 0..2 {
             let refined: Vec<Hash> =
-                cyclic[side].iter().map(|&id| graphs[side].fingerprint(id, &labels[side], hasher)).collect();
+                cyclic[side].iter().map(|&id| of_content(side, id, &labels[side])).collect();
             cyclic[side].iter().zip(&refined).for_each(|(&id, &label)| labels[side][id as usize] = label);
             distinct.extend(refined);
         }

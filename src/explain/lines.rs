@@ -37,6 +37,9 @@ struct Listing<'l> {
     ends: Vec<Ends>,
     keys: Vec<u64>,
     key: Vec<u8>,
+    /// The first line of the appendix.
+    appendix: Option<usize>,
+    extent: Option<std::ops::RangeInclusive<usize>>,
 }
 
 impl Sink for Listing<'_> {
@@ -72,8 +75,21 @@ impl Sink for Listing<'_> {
 
     #[inline]
     fn reference(&mut self, id: Id) {
-        self.key.extend(self.labels[id as usize].to_le_bytes());
+        self.dependency(id);
         self.references.push((self.text.len(), id));
+    }
+
+    #[inline]
+    fn dependency(&mut self, id: Id) {
+        self.key.extend(self.labels[id as usize].to_le_bytes());
+    }
+
+    fn start_appendix(&mut self) {
+        self.appendix = Some(self.ends.len());
+    }
+
+    fn extent(&mut self, sizes: std::ops::RangeInclusive<usize>) {
+        self.extent = Some(sizes);
     }
 
     #[inline]
@@ -149,6 +165,8 @@ impl<'l> Listing<'l> {
         let entity = &module.entities()[id as usize];
         if entity.identity.is_named() {
             return module.show_reference(id);
+        } else if let Some(text) = module.show_content(id) {
+            return text;
         }
         let is_shown = depth < DEEPEST_INLINE && entity.size < 1 << 16;
         let content = is_shown.then(|| Listing::read(module, scratch, id, self.labels, None).ok()).flatten();
@@ -212,7 +230,13 @@ pub fn hunks<'m, M: Module>(
 ) -> Result<Vec<Hunk>> {
     let mut wanted = [Vec::new(), Vec::new()];
     let mut listings = read_both(modules, scratch, ids, labels, [M::IS_SLOW_TO_SHOW.then_some(&[][..]); 2])?;
-    let rows = split_where_locals_differ(hunks::align([&listings[0].keys[..], &listings[1].keys]), &listings);
+    let align = |with_appendix: bool| {
+        let keys = listings
+            .each_ref()
+            .map(|it| &it.keys[..it.appendix.filter(|_| !with_appendix).unwrap_or(it.keys.len())]);
+        split_where_locals_differ(hunks::align(keys), &listings)
+    };
+    let rows = Some(align(false)).filter(|rows| !rows.iter().all(is_shared)).unwrap_or_else(|| align(true));
     if M::IS_SLOW_TO_SHOW {
         (0..2).for_each(|side| wanted[side].resize(listings[side].ends.len(), false));
         let note = |side: usize, line: usize| {
@@ -224,13 +248,12 @@ pub fn hunks<'m, M: Module>(
             read_both(modules, scratch, ids, labels, wanted.each_ref().map(|wanted| Some(&wanted[..])))?;
     }
     let position = |side: usize, line: usize| listings[side].ends.get(line).map_or(0, |ends| ends.position);
-    if rows.iter().all(is_shared) {
-        let text = "(the lines are alike, but what they refer to is shared differently)".into();
-        return Ok(vec![Hunk {
-            lines: vec![Line::new(text, [0, 1].map(|side| Some(position(side, 0))))],
-            cut: true,
-            ..Hunk::default()
-        }]);
+    if let [Some(ours), Some(theirs)] = listings.each_ref().map(|it| it.extent.as_ref())
+        && ours != theirs
+        && rows.iter().all(is_shared)
+    {
+        let line = |side, size: &usize| Line::on_side(side, format!("({size} bytes, padding included)"), 0);
+        return Ok(vec![Hunk { lines: vec![line(0, ours.end()), line(1, theirs.end())], ..Hunk::default() }]);
     }
     let show = |side: usize, line: usize| {
         M::show_line(listings[side].show(modules[side], &mut scratch[side], line..line + 1, 0))

@@ -4,6 +4,7 @@
 //! reduces them to hashes and references, `pairing` decides which are the same entity, `classify`
 //! gives each difference a status, and `lines` shows the real ones.
 
+mod addresses;
 pub mod classify;
 pub mod graph;
 pub mod hunks;

@@ -4,6 +4,7 @@ use super::graph::Labels;
 use super::report::{Hunk, UnitType};
 use crate::error::Result;
 use crate::text::Text;
+use std::ops::RangeInclusive;
 
 /// An index into [`Module::entities`].
 pub type Id = u32;
@@ -11,21 +12,30 @@ pub type Id = u32;
 /// What makes an entity of the candidate the same as one of the baseline.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Identity {
-    /// Its key, always: a declaration, or a header entry.
+    /// Its key, always, because something outside the file can see it: an export, or a header entry.
     Fixed,
-    /// Its key if both sides have that, since code elsewhere may use it. Otherwise its body.
-    Exported,
+    /// Like `Fixed`, but it only stands for something elsewhere: an import. Where one side alone has
+    /// it, the change shows in its users.
+    Declared,
+    /// Its key if both sides have that, since the linker made it unique. Otherwise its body.
+    Global,
     /// Its body and its users, and then its key.
     Internal,
     /// Its content, which counts as part of whatever uses it: a literal, or a metadata node.
     Content,
-    /// Like `Content`, but two with equal content are still two: an alias scope.
+    /// Like `Content`, but within one user, two with equal content are still two: an alias scope.
     Distinct,
+    /// Like `Content`, but the program can compare its address, so two are two everywhere.
+    Addressed,
 }
 
 impl Identity {
     pub fn is_named(self) -> bool {
-        !matches!(self, Identity::Content | Identity::Distinct)
+        !matches!(self, Identity::Content | Identity::Distinct | Identity::Addressed)
+    }
+
+    pub fn can_be_renamed(self) -> bool {
+        matches!(self, Identity::Global | Identity::Internal)
     }
 }
 
@@ -38,13 +48,15 @@ pub struct Entity {
     pub identity: Identity,
     /// In bytes, which also estimates the work of normalizing it.
     pub size: usize,
-    /// Its place among the entities of its kind may matter.
-    pub ordered: bool,
+    /// Its place may matter among the entities that have the same number here.
+    pub sequence: Option<u64>,
+    /// Why a difference in it need not be real, which makes it `unresolved`.
+    pub unproven: Option<&'static str>,
 }
 
 impl Entity {
     pub fn new(name: Text, unit_type: UnitType, identity: Identity, size: usize) -> Self {
-        Self { key: name.clone(), name, unit_type, identity, size, ordered: false }
+        Self { key: name.clone(), name, unit_type, identity, size, sequence: None, unproven: None }
     }
 }
 
@@ -71,6 +83,9 @@ pub trait Sink {
 
     fn reference(&mut self, id: Id);
 
+    /// A reference that is compared but not shown.
+    fn dependency(&mut self, id: Id);
+
     /// Ends a line that is at `position` in the real file.
     fn end_line(&mut self, position: u64);
 
@@ -80,8 +95,11 @@ pub trait Sink {
     /// Bytes whose difference may or may not be real, and why.
     fn uncertain(&mut self, _bytes: &[u8], _reason: &'static str) {}
 
-    /// Something was left out because it could not be resolved.
-    fn doubt(&mut self, _reason: impl FnOnce() -> String) {}
+    /// The sizes that the entity may have, where padding hides its end.
+    fn extent(&mut self, _sizes: RangeInclusive<usize>) {}
+
+    /// The remaining lines follow from the earlier ones, and are shown only when those are alike.
+    fn start_appendix(&mut self) {}
 }
 
 pub trait Module: Sync + Sized {
@@ -105,15 +123,20 @@ pub trait Module: Sync + Sized {
 
     fn normalize<'m>(&'m self, scratch: &mut Self::Scratch<'m>, id: Id, sink: &mut impl Sink) -> Result<()>;
 
-    /// Whether the entity may refer to one for which `wanted` holds. Much quicker than normalizing.
-    /// One `scratch` is used with one `wanted` only.
+    /// Whether a baseline entity may use the name of one, on either side, for which `wanted` holds.
+    /// Much quicker than normalizing. One `scratch` is used with one `wanted` only.
     fn may_refer_to<'m>(
-        &'m self,
+        _modules: [&'m Self; 2],
         _scratch: &mut Self::Scratch<'m>,
         _id: Id,
-        _wanted: &[bool],
+        _wanted: &[Vec<bool>; 2],
     ) -> Result<bool> {
         Ok(true)
+    }
+
+    /// How a content entity is shown where it is used, if not by its text.
+    fn show_content(&self, _id: Id) -> Option<String> {
+        None
     }
 
     /// How a reference to a named entity is shown.
@@ -131,7 +154,7 @@ pub trait Module: Sync + Sized {
         text
     }
 
-    /// How two paired entities differ. No hunks means that they do not.
+    /// Shows how two paired entities differ. It never decides whether they do.
     fn hunks<'m>(
         modules: [&'m Self; 2],
         scratch: &mut [Self::Scratch<'m>; 2],

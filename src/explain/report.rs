@@ -77,6 +77,8 @@ pub struct Unit {
     pub counts: Option<Counts>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pass: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub file: Option<Text>,
 }
 
 fn as_text<S: serde::Serializer>(number: &Option<u128>, serializer: S) -> Result<S::Ok, S::Error> {
@@ -110,6 +112,7 @@ impl Unit {
             change: None,
             counts: None,
             pass: None,
+            file: None,
         }
     }
 
@@ -165,6 +168,14 @@ impl Line {
     }
 }
 
+/// What it shows if the bytes differ and no unit does.
+pub enum Proof {
+    /// Every byte is in some unit's normal form, or is of the sort that this reason names.
+    Complete(&'static str),
+    /// Whatever is noise has a unit that says so. A difference without one was not understood.
+    ByUnits,
+}
+
 impl Explanation {
     pub fn new(kind: Kind, bytes: [usize; 2]) -> Self {
         Self {
@@ -179,10 +190,14 @@ impl Explanation {
         }
     }
 
-    /// Records that the bytes differ in these units. `elsewhere` explains an empty list.
-    pub fn differs(&mut self, mut units: Vec<Unit>, elsewhere: &str) {
+    /// Records that the bytes differ in these units.
+    pub fn differs(&mut self, mut units: Vec<Unit>, proof: Proof) {
         if units.is_empty() {
-            units.push(Unit::new("<layout>".into(), UnitType::Module, Status::Noise).because(elsewhere));
+            let (status, reason) = match proof {
+                Proof::Complete(reason) => (Status::Noise, reason),
+                Proof::ByUnits => (Status::Unresolved, "the bytes differ in a way that no rule accounts for"),
+            };
+            units.push(Unit::new("<layout>".into(), UnitType::Module, status).because(reason));
         }
         if self.kind != Kind::Profile {
             units.sort_by_key(|unit| (unit.status, unit.unit_type));

@@ -33,12 +33,10 @@ impl<'a> Side<'a> {
         let mut side = Self { module, id, tree, hashes: vec![0; count], is_noise: vec![false; count] };
         let own_fields = module.own_field_offsets(tree, id);
         let mut spelling = Vec::new();
-        let mut hash = |hashes: &[Hash], key: &[u8], value: Value| {
+        let mut hash = |hashes: &[Hash], owner: Value, key: &[u8], value: Value| {
             if value.is_object() || value.is_array() {
                 return hashes[value.index];
-            } else if let Some(function) =
-                value.is_string().then(|| module.referent(key, value.raw())).flatten()
-            {
+            } else if let Some(function) = module.referent(owner, key, value) {
                 return labels[function as usize];
             }
             spelling.clear();
@@ -52,24 +50,26 @@ impl<'a> Side<'a> {
         for container in tree.values().rev().filter(|value| value.is_object() || value.is_array()) {
             let mut total = Hash::from(container.is_array());
             for (key, value) in container.members() {
-                side.is_noise[key.index] = is_position(key.spelling(), value.raw())
-                    || container.index == 0 && module.is_own_name(id, key.spelling(), value.raw())
+                side.is_noise[key.index] = is_position(key.spelling(), value)
+                    || container.index == 0 && module.is_own_name(id, key.spelling())
                     || own_fields.binary_search(&key.offset()).is_ok();
                 if !side.is_noise[key.index] {
-                    side.hashes[value.index] = hash(&side.hashes, key.spelling(), value);
-                    total =
-                        total.wrapping_add(mix(hash(&side.hashes, b"name", key), side.hashes[value.index]));
+                    side.hashes[value.index] = hash(&side.hashes, container, key.spelling(), value);
+                    total = total.wrapping_add(mix(
+                        hash(&side.hashes, container, b"name", key),
+                        side.hashes[value.index],
+                    ));
                 }
             }
             let key =
                 if container.index == 0 { root_key } else { tree.value(container.index - 1).spelling() };
             for element in container.elements() {
-                side.hashes[element.index] = hash(&side.hashes, key, element);
+                side.hashes[element.index] = hash(&side.hashes, container, key, element);
                 total = mix(total, side.hashes[element.index]);
             }
             side.hashes[container.index] = total;
         }
-        side.hashes[0] = hash(&side.hashes, root_key, tree.root());
+        side.hashes[0] = hash(&side.hashes, tree.root(), root_key, tree.root());
         side
     }
 

@@ -4,13 +4,13 @@ use super::layout::Member;
 use super::schema::Field;
 use super::source_lines::SourceLines;
 use super::{diff, header, normalize};
+use crate::bytes::run_length;
 use crate::error::Result;
 use crate::explain::graph::Labels;
 use crate::explain::model::{Entity, Id, Identity, Module, Sink};
 use crate::explain::report::{Hunk, UnitType};
 use crate::json::stringify::entries;
-use crate::json::tree::Tree;
-use crate::json::validate;
+use crate::json::tree::{Tree, Value};
 use crate::source::{Cursor, Reader, Source};
 use crate::text::Text;
 use crate::units::keys::Keys;
@@ -18,6 +18,7 @@ use crate::units::{Step, functions};
 use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 use std::sync::Mutex;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub struct Ir<'s> {
     pub source: &'s Source<'s>,
@@ -30,6 +31,20 @@ pub struct Ir<'s> {
     pub(super) lone_fields: Mutex<HashSet<Field>>,
     /// Fields that only this side's schema has. They are reported once, and otherwise left out.
     pub(super) own_fields: HashSet<Field>,
+}
+
+/// No node names a method or a constructor: the back end finds it as `%<class>.<method>`.
+fn fix_method_names(entities: &mut [Entity]) {
+    let plain = |name: &[u8]| name[run_length(name, |byte| byte == b'%')..].to_vec();
+    let class =
+        |entity: &Entity| Some(plain(entity.name.as_bytes().strip_prefix(b"classes[")?.strip_suffix(b"]")?));
+    let classes: HashSet<Vec<u8>> = entities.iter().filter_map(class).collect();
+    for entity in entities.iter_mut().filter(|entity| entity.name.as_bytes().starts_with(b"%")) {
+        let name = plain(entity.name.as_bytes());
+        if memchr::memchr_iter(b'.', &name).any(|dot| classes.contains(&name[..dot])) {
+            entity.identity = Identity::Fixed;
+        }
+    }
 }
 
 impl<'s> Ir<'s> {
@@ -56,12 +71,13 @@ impl<'s> Ir<'s> {
             let unit_type = if key.as_bytes() == b"globals" { UnitType::Data } else { UnitType::Module };
             for (name, range) in header::named_entries(source, &key, range)? {
                 entities.push(Entity {
-                    ordered: name != key,
+                    sequence: (name != key).then(|| xxh3_64(key.as_bytes())),
                     ..Entity::new(name, unit_type, Identity::Fixed, range.len())
                 });
                 places.push((range, key.clone()));
             }
         }
+        fix_method_names(&mut entities);
         let source_lines = SourceLines::new(source.path(), entry_file);
         Ok(Self {
             source,
@@ -78,34 +94,36 @@ impl<'s> Ir<'s> {
         self.entities[id as usize].unit_type == UnitType::Function
     }
 
-    /// The function that the string literal `value` names, if `key` is a field that can name one.
+    /// The function that `value` names, if `key` is a field of `owner` that can name one.
     #[inline]
-    pub(super) fn referent(&self, key: &[u8], value: &[u8]) -> Option<Id> {
+    pub(super) fn referent(&self, owner: Value, key: &[u8], value: Value) -> Option<Id> {
         let can_refer = match key {
-            b"callee" | b"fnName" | b"jsEntry" | b"entry" | b"helper" => true,
+            _ if !value.is_string() => false,
+            b"callee" | b"jsEntry" | b"entry" | b"helper" => true,
+            // On any other node, it is the `.name` that the program can print.
+            b"fnName" => owner.get("kind").is_none_or(|kind| kind.is("closure")),
             b"value" | b"name" | b"id" | b"localId" | b"field" | b"pattern" | b"message" | b"className" => {
                 false
             }
             // Any other field may name a generated function, whose name no source can spell.
             _ => {
-                value.starts_with(b"\"%") && !key.ends_with(b"Name") && !key.ends_with(b"Text")
+                value.raw().starts_with(b"\"%") && !key.ends_with(b"Name") && !key.ends_with(b"Text")
                     || key.ends_with(b"Helper")
             }
         };
-        if !can_refer {
-            return None;
-        }
-        match value {
+        can_refer.then(|| self.function_named(value.raw()))?
+    }
+
+    fn function_named(&self, literal: &[u8]) -> Option<Id> {
+        match literal {
             [b'"', name @ .., b'"'] if !name.contains(&b'\\') => self.function_ids.get(name).copied(),
-            _ => self.function_ids.get(&Text::from_literal(value)?).copied(),
+            _ => self.function_ids.get(&Text::from_literal(literal)?).copied(),
         }
     }
 
-    /// Whether this top-level member of a function only spells the function's name.
-    pub(super) fn is_own_name(&self, id: Id, key: &[u8], value: &[u8]) -> bool {
-        let spells_name =
-            || Text::from_literal(value).is_some_and(|text| text == self.entities[id as usize].name);
-        self.is_function(id) && (key == b"name" || key == b"sourceName" && spells_name())
+    /// Whether this top-level member is a function's own name. Its `sourceName` is what the program prints.
+    pub(super) fn is_own_name(&self, id: Id, key: &[u8]) -> bool {
+        self.is_function(id) && key == b"name"
     }
 
     pub(super) fn tree<'a>(&self, cursor: &'a mut Cursor, id: Id) -> Result<Tree<'a>> {
@@ -132,21 +150,20 @@ impl Module for Ir<'_> {
 
     fn normalize<'m>(&'m self, cursor: &mut Cursor<'m>, id: Id, sink: &mut impl Sink) -> Result<()> {
         self.source.check_cancelled()?;
-        let left_out = if self.own_fields.is_empty() {
-            Vec::new()
-        } else {
-            self.own_field_offsets(&self.tree(cursor, id)?, id)
-        };
-        let range = &self.places[id as usize].0;
-        let bytes = cursor.slice(range.clone())?;
-        validate(self.source, range.start, bytes)?;
-        normalize::run(self, id, bytes, &left_out, sink);
+        normalize::run(self, id, &self.tree(cursor, id)?, sink);
         Ok(())
     }
 
-    fn may_refer_to<'m>(&'m self, cursor: &mut Cursor<'m>, id: Id, wanted: &[bool]) -> Result<bool> {
-        Ok(normalize::references(self, cursor.slice(self.places[id as usize].0.clone())?)
-            .any(|id| wanted[id as usize]))
+    fn may_refer_to<'m>(
+        modules: [&'m Self; 2],
+        cursor: &mut Cursor<'m>,
+        id: Id,
+        wanted: &[Vec<bool>; 2],
+    ) -> Result<bool> {
+        // A name that only the candidate defines would be a call to nothing in the baseline.
+        let is_wanted = |name| modules[0].function_named(name).is_some_and(|id| wanted[0][id as usize]);
+        Ok(wanted[0][..modules[0].function_ids.len()].contains(&true)
+            && normalize::strings(cursor.slice(modules[0].places[id as usize].0.clone())?).any(is_wanted))
     }
 
     fn hunks<'m>(

@@ -1,93 +1,102 @@
-//! Strips one IR function or header entry of its noise in a single pass, without building a tree.
+//! The normal form of one IR function or header entry: no positions, and keys in one order.
 
 use super::module::Ir;
-use crate::bytes::run_length;
 use crate::explain::model::{Id, Sink};
-use crate::json::scan::{ends_scalar, string_length, value_length};
+use crate::json::scan::string_length;
 use crate::json::stringify::write_scalar;
+use crate::json::tree::{Tree, Value};
 
-/// Whether a member only says where in the source something is. `value` may run on past its end.
-/// A `source` can also be a regular expression's text, which is why the shape is checked.
-#[inline]
-pub fn is_position(key: &[u8], value: &[u8]) -> bool {
-    let first_keys: &[&[u8]] = match key {
-        b"loc" => &[b"\"file\"", b"\"start\"", b"\"end\""],
-        b"source" => &[b"\"loc\"", b"\"scope\"", b"\"file\"", b"\"start\"", b"\"end\""],
-        _ => return false,
+/// Whether a member only says where in the source something is. A `source` can also be a regular
+/// expression's text or an expression, so every key inside is checked.
+pub fn is_position(key: &[u8], value: Value) -> bool {
+    let is_span = |value: Value| {
+        let is_part = |(key, part): (Value, Value)| {
+            matches!(key.spelling(), b"file" | b"start" | b"end") && !part.is_object() && !part.is_array()
+        };
+        value.is_object() && value.members().all(is_part)
     };
-    value
-        .strip_prefix(b"{")
-        .is_some_and(|inside| first_keys.iter().any(|key| inside.trim_ascii_start().starts_with(key)))
+    let is_named_span =
+        |(key, span): (Value, Value)| matches!(key.spelling(), b"loc" | b"scope") && is_span(span);
+    match key {
+        b"loc" => is_span(value),
+        b"source" => is_span(value) || value.is_object() && value.members().all(is_named_span),
+        _ => false,
+    }
 }
 
-/// Every function that a string in `bytes` names, whatever its field.
-pub fn references<'a>(module: &'a Ir, bytes: &'a [u8]) -> impl Iterator<Item = Id> + 'a {
+/// Every string in `bytes` that is no key, with its quotes.
+pub fn strings(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
     let mut at = 0;
     let strings = std::iter::from_fn(move || {
         let start = at + bytes[at..].iter().position(|&byte| byte == b'"')?;
         at = start + string_length(&bytes[start..])?;
-        let string = &bytes[start..at];
-        let is_key = bytes.get(at) == Some(&b':');
-        if is_key && is_position(&string[1..string.len() - 1], &bytes[at + 1..]) {
-            at += 1 + value_length(&bytes[at + 1..]);
-        }
-        Some((!is_key).then_some(string))
+        Some((bytes.get(at) != Some(&b':')).then_some(&bytes[start..at]))
     });
-    strings.flatten().filter_map(|string| module.referent(b"callee", string))
+    strings.flatten()
 }
 
-/// `bytes` are valid JSON. `left_out` are the offsets, ascending, of further keys to drop.
-pub fn run(module: &Ir, id: Id, bytes: &[u8], mut left_out: &[usize], sink: &mut impl Sink) {
-    let (mut at, mut depth) = (0, 0usize);
-    let mut key = module.places[id as usize].1.as_bytes();
-    let mut respelled = Vec::new();
-    while let Some(&byte) = bytes.get(at) {
-        let start = at;
-        match byte {
-            b'{' | b'[' | b'}' | b']' => {
-                depth = if byte & 2 != 0 { depth + 1 } else { depth - 1 };
-                sink.text(&[byte]);
-                if byte == b'}' {
-                    sink.end_line(0);
-                }
-                at += 1;
-                continue;
-            }
-            b'"' => at += string_length(&bytes[at..]).expect("valid strings end"),
-            _ if ends_scalar(byte) => {
-                at += 1;
-                continue;
-            }
-            _ => at += run_length(&bytes[at..], |byte| !ends_scalar(byte)),
+enum Step<'t> {
+    /// A value under a key, and the object that has that key.
+    Value {
+        key: &'t [u8],
+        value: Value<'t>,
+        owner: Value<'t>,
+    },
+    Member {
+        key: Value<'t>,
+        owner: Value<'t>,
+    },
+    Close,
+}
+
+pub fn run(module: &Ir, id: Id, tree: &Tree, sink: &mut impl Sink) {
+    let left_out = module.own_field_offsets(tree, id);
+    let root = tree.root();
+    let mut steps =
+        vec![Step::Value { key: module.places[id as usize].1.as_bytes(), value: root, owner: root }];
+    let (mut keys, mut spelling) = (Vec::new(), Vec::new());
+    let mut spell = |token: &[u8], sink: &mut dyn FnMut(&[u8])| {
+        if token[0] == b'"' && !token.contains(&b'\\') {
+            return sink(token);
         }
-        let token = &bytes[start..at];
-        if let (b'"', [b':', rest @ ..]) = (byte, bytes[at..].trim_ascii_start()) {
-            key = &token[1..token.len() - 1];
-            let value = rest.trim_ascii_start();
-            at = bytes.len() - value.len();
-            while left_out.first().is_some_and(|&offset| offset < start) {
-                left_out = &left_out[1..];
+        spelling.clear();
+        write_exact_scalar(token, &mut spelling);
+        spelling.push(b',');
+        sink(spelling.strip_suffix(b",").filter(|_| token[0] == b'"').unwrap_or(&spelling));
+    };
+    while let Some(step) = steps.pop() {
+        let (key, value, owner) = match step {
+            Step::Value { key, value, owner } => (key, value, owner),
+            Step::Member { key, owner } => {
+                spell(key.raw(), &mut |text| sink.text(text));
+                (key.spelling(), tree.value(key.index + 1), owner)
             }
-            let is_own_name = || {
-                depth == 1
-                    && value.starts_with(b"\"")
-                    && module.is_own_name(id, key, &value[..value_length(value)])
+            Step::Close => {
+                sink.end_line(0);
+                continue;
+            }
+        };
+        if value.is_object() {
+            sink.text(b"{");
+            let is_noise = |key: Value, member: Value| {
+                is_position(key.spelling(), member)
+                    || value.index == 0 && module.is_own_name(id, key.spelling())
+                    || left_out.binary_search(&key.offset()).is_ok()
             };
-            if is_position(key, value) || left_out.first() == Some(&start) || is_own_name() {
-                at += value_length(value);
-            } else {
-                sink.text(token);
-            }
-        } else if let Some(function) = (byte == b'"').then(|| module.referent(key, token)).flatten() {
+            keys.extend(value.members().filter(|&(key, member)| !is_noise(key, member)).map(|(key, _)| key));
+            keys.sort_by_key(|key| (key.spelling().len(), key.spelling()));
+            steps.push(Step::Close);
+            steps.extend(keys.drain(..).rev().map(|key| Step::Member { key, owner: value }));
+        } else if value.is_array() {
+            sink.text(b"[");
+            steps.push(Step::Close);
+            let first = steps.len();
+            steps.extend(value.elements().map(|value| Step::Value { key, value, owner }));
+            steps[first..].reverse();
+        } else if let Some(function) = module.referent(owner, key, value) {
             sink.reference(function);
         } else {
-            respelled.clear();
-            let is_plain = byte == b'"' && !token.contains(&b'\\');
-            if !is_plain {
-                write_exact_scalar(token, &mut respelled);
-            }
-            sink.text(if is_plain { token } else { &respelled });
-            sink.text(b",");
+            spell(value.raw(), &mut |text| sink.text(text));
         }
     }
 }

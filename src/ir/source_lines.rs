@@ -35,7 +35,7 @@ impl SourceLines {
             .chain([original])
             .filter(|path| !path.to_string_lossy().replace('\\', "/").starts_with("//"));
         let source = local
-            .filter_map(|path| Source::open(path.to_str()?).ok())
+            .filter_map(|path| Source::open_sized(path.to_str()?).ok())
             .find(|source| source.len() <= LARGEST_SOURCE)?;
         let text = lossy(crate::bytes::without_bom(&source.read_all().ok()?));
         let lengths = text.split_inclusive('\n').map(|line| line.encode_utf16().count());

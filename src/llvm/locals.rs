@@ -1,15 +1,6 @@
 //! Numbers the values and labels of one function by first occurrence.
 
-use super::normalize::{Names, Target};
-use crate::explain::model::Id;
 use foldhash::HashMap;
-
-/// What `%name` stands for.
-#[derive(Clone, Copy)]
-pub enum Percent {
-    Local(u32),
-    Type(Id),
-}
 
 /// Most locals end in a counter: `%7`, `%t7`, `%s7` or a label such as `%then7`. An array finds these
 /// with no hashing, in cache order.
@@ -18,10 +9,10 @@ const OTHER_PREFIX: usize = 3;
 
 #[derive(Default)]
 pub struct Locals<'a> {
-    counted: Vec<Option<Percent>>,
+    counted: Vec<Option<u32>>,
     /// For each number, the name that has its slot for other prefixes. Later ones are in `others`.
     claimed: Vec<&'a [u8]>,
-    others: HashMap<&'a [u8], Percent>,
+    others: HashMap<&'a [u8], u32>,
     /// Each local's name, until its definition is seen.
     undefined: Vec<Option<&'a [u8]>>,
     /// The array holds no larger number, so that its size follows the function's.
@@ -66,16 +57,12 @@ impl<'a> Locals<'a> {
         (*claimed == name).then_some(OTHER_PREFIX)
     }
 
-    /// `types` is `None` where the name cannot be a type's.
     #[inline(always)]
-    pub fn resolve(&mut self, name: &'a [u8], types: Option<&Names>) -> Percent {
+    pub fn number(&mut self, name: &'a [u8]) -> u32 {
         let slot = self.counted_slot(name);
-        let mut introduce = || match types.and_then(|types| types.get(b'%', name)) {
-            Some(Target::Entity(id)) => Percent::Type(id),
-            _ => {
-                self.undefined.push(Some(name));
-                Percent::Local(self.undefined.len() as u32 - 1)
-            }
+        let mut introduce = || {
+            self.undefined.push(Some(name));
+            self.undefined.len() as u32 - 1
         };
         let Some(slot) = slot else { return *self.others.entry(name).or_insert_with(introduce) };
         if slot >= self.counted.len() {
@@ -95,10 +82,6 @@ impl<'a> Locals<'a> {
 
     /// How many locals so far have a plain number for a name.
     pub fn count_numbered(&self) -> usize {
-        self.counted
-            .iter()
-            .step_by(COUNTED_PREFIXES)
-            .filter(|it| matches!(it, Some(Percent::Local(_))))
-            .count()
+        self.counted.iter().step_by(COUNTED_PREFIXES).flatten().count()
     }
 }

@@ -6,6 +6,7 @@ mod locals;
 mod marks;
 pub mod module;
 pub mod module_lines;
+mod namespaces;
 mod normalize;
 mod scan;
 

@@ -14,6 +14,7 @@ use crate::units::keys::Keys;
 use crate::units::{Step, numbered};
 use foldhash::HashSet;
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64;
 
 pub struct Llvm<'s> {
     source: &'s Source<'s>,
@@ -23,7 +24,7 @@ pub struct Llvm<'s> {
     functions: usize,
     text: Vec<u8>,
     names: Names,
-    /// Functions whose labels are named from outside, by `blockaddress`.
+    /// Functions whose labels a global names, by `blockaddress`.
     with_public_labels: HashSet<Id>,
 }
 
@@ -42,24 +43,41 @@ fn is_local(words: &[u8]) -> bool {
     words.starts_with(b"internal ") || words.starts_with(b"private ")
 }
 
-/// Judges a global by its definition, which is what follows the `=`.
-fn global_identity(definition: &[u8]) -> Identity {
+/// Judges a global by its name and its definition, which is what follows the `=`.
+fn global_identity(name: &[u8], definition: &[u8]) -> Identity {
     let code = split_once(definition, b"c\"").map_or(definition, |(code, _)| code);
-    let is_constant = code.split(|&byte| byte == b' ').take(8).any(|word| word == b"constant");
+    let has_word = |word: &[u8]| code.split(|&byte| byte == b' ').take(8).any(|it| it == word);
     let refers = code.contains(&b'@');
     // scriptc's strings are writable in name only: a reference count of -1 makes them immortal.
-    let is_immortal_string = contains(code, b"} { i64 -1, ") && code.ends_with(b" x i8] ") && !refers;
+    let is_immortal_string =
+        name.starts_with(b"sc") && contains(code, b"} { i64 -1, ") && code.ends_with(b" x i8] ") && !refers;
+    let is_literal = has_word(b"constant") && (!refers || definition.starts_with(b"private "));
     match definition {
-        _ if definition.starts_with(b"external ") || definition.starts_with(b"extern_weak ") => {
-            Identity::Fixed
-        }
-        _ if !is_local(definition) => Identity::Exported,
-        _ if contains(code, b" section \"") => Identity::Internal,
-        _ if is_immortal_string || is_constant && (!refers || definition.starts_with(b"private ")) => {
-            Identity::Content
-        }
+        _ if !is_local(definition) => Identity::Fixed,
+        _ if section(definition).is_some() => Identity::Internal,
+        _ if is_literal && has_word(b"unnamed_addr") => Identity::Content,
+        _ if is_literal || is_immortal_string => Identity::Addressed,
         _ => Identity::Internal,
     }
+}
+
+/// A number for the section that a global or a function asks for. Code can walk a section, so the order
+/// in it counts. The compiler's own, `llvm.metadata`, is not emitted.
+fn section(definition: &[u8]) -> Option<u64> {
+    let (_, rest) = split_once(definition, b" section \"")?;
+    let name = &rest[..memchr::memchr(b'"', rest)?];
+    (name != b"llvm.metadata").then(|| xxh3_64(name))
+}
+
+/// The words that start a line outside functions, besides names with a sigil.
+const DIRECTIVES: [&[u8]; 6] =
+    [b"declare", b"attributes", b"target", b"source_filename", b"module", b"uselistorder"];
+
+/// Whether a line outside functions starts as LLVM's do.
+pub fn is_llvm_line(line: &[u8]) -> bool {
+    let is_declaration = || !line.starts_with(b"declare") || function_name(line).is_some();
+    line.first().is_some_and(|first| b"@%!$^".contains(first))
+        || DIRECTIVES.iter().any(|word| line.starts_with(word)) && is_declaration()
 }
 
 impl<'s> Llvm<'s> {
@@ -78,17 +96,13 @@ impl<'s> Llvm<'s> {
         let functions = numbered(steps)
             .filter_map(|(line, step)| Some((line + step.lines_before, step.function.as_ref()?)));
         for ((line, function), key) in functions.zip(keys) {
-            let header =
-                cursor.slice(function.range.start..function.range.end.min(function.range.start + 64))?;
+            let header_end = cursor.line_end(function.range.start)?.min(function.range.end);
+            let header = cursor.slice(function.range.start..header_end)?;
             let linkage = header.trim_ascii_start()["define".len()..].trim_ascii_start();
-            let identity = if is_local(linkage) { Identity::Internal } else { Identity::Exported };
+            let identity = if is_local(linkage) { Identity::Internal } else { Identity::Fixed };
             module.names.insert(b'@', key.as_bytes(), Target::Entity(module.entities.len() as Id));
-            module.entities.push(Entity::new(
-                Text::clone(key),
-                UnitType::Function,
-                identity,
-                function.range.len(),
-            ));
+            let entity = Entity::new(Text::clone(key), UnitType::Function, identity, function.range.len());
+            module.entities.push(Entity { sequence: section(header), ..entity });
             module.places.push(Place { range: function.range.clone(), line });
         }
         let mut brackets = Brackets::default();
@@ -153,7 +167,7 @@ impl<'s> Llvm<'s> {
         let (unit_type, identity) = match sigil {
             b'@' => {
                 name = &name[1..];
-                (UnitType::Data, global_identity(definition))
+                (UnitType::Data, global_identity(name, definition))
             }
             b'%' => (UnitType::Module, Identity::Internal),
             b'#' => (UnitType::Module, Identity::Content),
@@ -176,7 +190,9 @@ impl<'s> Llvm<'s> {
             self.names.insert(sigil, name, Target::Entity(self.entities.len() as Id));
         }
         let entity = Entity::new(Text::decode(name), unit_type, identity, text.len());
-        self.entities.push(Entity { ordered: name == b"module asm", ..entity });
+        let sequence =
+            if name == b"module asm" { Some(0) } else { section(definition).filter(|_| sigil == b'@') };
+        self.entities.push(Entity { sequence, ..entity });
         self.places.push(place);
     }
 
@@ -215,6 +231,7 @@ impl Module for Llvm<'_> {
         self.source.check_cancelled()?;
         let style = normalize::Style {
             is_function: (id as usize) < self.functions,
+            is_foreign: self.module_text(id).is_some_and(|text| !is_llvm_line(text)),
             has_public_labels: self.with_public_labels.contains(&id),
             first_line: self.places[id as usize].line as u64,
         };
@@ -223,20 +240,25 @@ impl Module for Llvm<'_> {
     }
 
     fn may_refer_to<'m>(
-        &'m self,
+        modules: [&'m Self; 2],
         Scratch { cursor, wants_types, .. }: &mut Self::Scratch<'m>,
         id: Id,
-        wanted: &[bool],
+        wanted: &[Vec<bool>; 2],
     ) -> Result<bool> {
-        let text = self.text(cursor, id)?;
+        let text = modules[0].text(cursor, id)?;
         let is_wanted = |at: usize| {
-            let rest = &text[at + 1..];
-            matches!(self.names.get(text[at], &rest[..name_length(rest)]), Some(Target::Entity(id)) if wanted[id as usize])
+            let name = &text[at + 1..][..name_length(&text[at + 1..])];
+            let on_side = |side: usize| match modules[side].names.get(text[at], name)? {
+                Target::Entity(id) => Some(wanted[side][id as usize]),
+                Target::Debug => None,
+            };
+            on_side(0).or_else(|| on_side(1)) == Some(true)
         };
         let any_type_is_wanted =
-            *wants_types.get_or_insert_with(|| self.names.types().any(|id| wanted[id as usize]));
+            *wants_types.get_or_insert_with(|| modules[0].names.types().any(|id| wanted[0][id as usize]));
         Ok(memchr::memchr3_iter(b'@', b'!', b'#', text).any(is_wanted)
-            || any_type_is_wanted && memchr::memchr_iter(b'%', text).any(is_wanted))
+            || any_type_is_wanted && memchr::memchr_iter(b'%', text).any(is_wanted)
+            || normalize::has_assembly(text))
     }
 
     fn show_reference(&self, id: Id) -> String {

@@ -4,9 +4,10 @@
 //! as it is, so no instruction is parsed and none can be misunderstood.
 
 use super::layout::is_name_byte;
-use super::locals::{Locals, Percent};
+use super::locals::Locals;
 use super::marks::Marks;
-use crate::bytes::run_length;
+use super::namespaces::is_type;
+use crate::bytes::{contains, run_length};
 use crate::explain::model::{Id, Sink};
 use foldhash::HashMap;
 
@@ -21,7 +22,11 @@ pub enum Target {
 
 /// What each name of a module stands for. Each sigil has its own names.
 #[derive(Default)]
-pub struct Names([HashMap<Box<[u8]>, Target>; 4]);
+pub struct Names {
+    tables: [HashMap<Box<[u8]>, Target>; 4],
+    /// A bit for how each type's name starts, which spares most locals a lookup.
+    type_starts: [u64; 4],
+}
 
 impl Names {
     fn table(sigil: u8) -> Option<usize> {
@@ -30,17 +35,41 @@ impl Names {
 
     pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) {
         if let Some(table) = Self::table(sigil) {
-            self.0[table].entry(name.into()).or_insert(target);
+            self.tables[table].entry(name.into()).or_insert(target);
+        }
+        if sigil == b'%' {
+            let start = Self::start_of(name);
+            self.type_starts[start / 64] |= 1 << (start % 64);
+        }
+    }
+
+    #[inline(always)]
+    fn start_of(name: &[u8]) -> usize {
+        match *name {
+            [first, b'0'..=b'9', ..] | [first] => usize::from(first & 0x7f),
+            [first, second, ..] => usize::from(first.wrapping_mul(31) ^ second | 0x80),
+            [] => 0,
+        }
+    }
+
+    #[inline(always)]
+    fn type_named(&self, name: &[u8]) -> Option<Id> {
+        let start = Self::start_of(name);
+        match (self.type_starts[start / 64] >> (start % 64) & 1 != 0).then(|| self.get(b'%', name))?? {
+            Target::Entity(id) => Some(id),
+            Target::Debug => None,
         }
     }
 
     #[inline]
     pub fn get(&self, sigil: u8, name: &[u8]) -> Option<Target> {
-        self.0[Self::table(sigil)?].get(name).copied()
+        self.tables[Self::table(sigil)?].get(name).copied()
     }
 
     pub fn types(&self) -> impl Iterator<Item = Id> {
-        self.0[3].values().filter_map(|target| if let Target::Entity(id) = target { Some(*id) } else { None })
+        self.tables[3]
+            .values()
+            .filter_map(|target| if let Target::Entity(id) = target { Some(*id) } else { None })
     }
 }
 
@@ -53,8 +82,15 @@ pub fn name_length(text: &[u8]) -> usize {
     }
 }
 
+/// Whether the text has inline or module-level assembly, which names globals without a sigil.
+pub fn has_assembly(text: &[u8]) -> bool {
+    contains(text, b" asm ")
+}
+
 pub struct Style {
     pub is_function: bool,
+    /// It is no LLVM at all, so nothing in it is known to be a comment or a local.
+    pub is_foreign: bool,
     pub has_public_labels: bool,
     pub first_line: u64,
 }
@@ -80,9 +116,11 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         marks: &'a mut Marks,
         names: &'a Names,
         own: Id,
-        style: Style,
+        mut style: Style,
         sink: &'a mut S,
     ) -> Self {
+        // Whoever gave it the address of a block has named the block's label.
+        style.has_public_labels |= style.is_function && contains(text, b"indirectbr ");
         marks.read(text);
         let locals = Locals::for_text_of(text.len());
         let (line, in_header) = (style.first_line, style.is_function);
@@ -90,6 +128,10 @@ impl<'a, S: Sink> Normalizer<'a, S> {
     }
 
     pub fn run(mut self) {
+        if self.style.is_foreign {
+            self.sink.text(self.text.trim_ascii_end());
+            return self.sink.end_line(self.line);
+        }
         let mut at = 0;
         let mut needs_entry = false;
         while at < self.text.len() {
@@ -104,6 +146,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                 }
                 if label > 0 {
                     self.local(&rest[..label], &rest[..label], true);
+                    if self.style.has_public_labels {
+                        self.sink.hidden(&rest[..label]);
+                    }
                 }
                 at = self.rest_of_line(at + label);
                 if self.in_header && self.text[..at].trim_ascii_end().ends_with(b"{") {
@@ -119,6 +164,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         for name in self.locals.undefined() {
             self.sink.hidden(b"%");
             self.sink.hidden(name);
+            if let Some(id) = self.names.type_named(name) {
+                self.sink.dependency(id);
+            }
         }
     }
 
@@ -161,14 +209,42 @@ impl<'a, S: Sink> Normalizer<'a, S> {
 
     #[inline(always)]
     fn local(&mut self, name: &'a [u8], shown: &[u8], is_definition: bool) {
-        match self.locals.resolve(name, (!is_definition).then_some(self.names)) {
-            Percent::Type(id) => self.mention(id, shown),
-            Percent::Local(number) => {
-                let is_definition = is_definition || self.in_header;
-                if is_definition && !self.style.has_public_labels {
-                    self.locals.define(number);
+        let (number, is_definition) = (self.locals.number(name), is_definition || self.in_header);
+        if is_definition {
+            self.locals.define(number);
+        }
+        self.sink.local(number, shown, is_definition);
+    }
+
+    /// Sends the `%name` that is at `at..end` of the line from `line_start`.
+    #[inline(always)]
+    fn percent(&mut self, line_start: usize, at: usize, end: usize) {
+        let text = self.text;
+        let (before, written, after) = (&text[line_start..at], &text[at..end], &text[end..]);
+        let is_in_type_position = || !self.style.is_function || is_type(before, after);
+        if let Some(id) = self.names.type_named(&written[1..]).filter(|_| is_in_type_position()) {
+            self.mention(id, written);
+        } else if after.starts_with(b")") && ends_in_block_address(before) {
+            self.sink.text(written);
+        } else {
+            let is_assigned = before.is_empty() && after.trim_ascii_start().starts_with(b"=");
+            self.local(&written[1..], written, self.style.is_function && is_assigned);
+        }
+    }
+
+    /// Assembly names globals by their text, so that text must go on meaning the same.
+    fn note_names_in_assembly(&mut self, string: &[u8]) {
+        let words = string.split(|&byte| byte == b'\\').enumerate().flat_map(|(index, piece)| {
+            piece[piece.len().min(if index > 0 { 2 } else { 0 })..]
+                .split(|&byte| !is_name_byte(byte) || byte == b'-')
+        });
+        for word in words {
+            let word = &word[run_length(word, |byte| byte == b'$')..];
+            // Mach-O puts an underscore before every name.
+            for name in std::iter::once(word).chain(word.strip_prefix(b"_")) {
+                if let Some(Target::Entity(id)) = self.names.get(b'@', name) {
+                    self.sink.dependency(id);
                 }
-                self.sink.local(number, shown, is_definition);
             }
         }
     }
@@ -232,6 +308,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                     let end = at + name_length(&text[at..]);
                     self.plain(pending);
                     self.string(&text[at..end]);
+                    if has_assembly(&text[line_start.max(at.saturating_sub(64))..at]) {
+                        self.note_names_in_assembly(&text[at..end]);
+                    }
                     self.line += crate::bytes::count_newlines(&text[at..end]) as u64;
                     end
                 }
@@ -249,13 +328,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                     match (sigil != b'%').then(|| self.names.get(sigil, name)).flatten() {
                         _ if sigil == b'%' => {
                             self.plain(pending);
-                            self.local(
-                                name,
-                                written,
-                                self.style.is_function
-                                    && at == line_start
-                                    && text[end..].trim_ascii_start().starts_with(b"="),
-                            );
+                            self.percent(line_start, at, end);
                             end
                         }
                         Some(Target::Entity(id)) => {
@@ -284,6 +357,13 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             (start, at) = (end, end);
         }
     }
+}
+
+/// Whether a label that follows belongs to the function that a `blockaddress(@f, ` names.
+fn ends_in_block_address(text: &[u8]) -> bool {
+    text.trim_ascii_end().ends_with(b",")
+        && memchr::memrchr(b'(', text)
+            .is_some_and(|open| text[..open].trim_ascii_end().ends_with(b"blockaddress"))
 }
 
 fn without_separator(text: &[u8]) -> &[u8] {

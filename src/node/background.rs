@@ -43,7 +43,7 @@ pub fn opener(
         Either::B(bytes) => Either::B(guarded(|| Source::memory(name, bytes).copied())),
     };
     move || match owned {
-        Either::A(path) => Ok(Source::open(&path)?.cancellable(cancel)),
+        Either::A(path) => Ok(crate::binary::thin::open(&path)?.cancellable(cancel)),
         Either::B(copy) => Ok(copy?.cancellable(cancel)),
     }
 }

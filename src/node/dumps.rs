@@ -35,7 +35,7 @@ impl OpenDump {
     #[napi]
     pub fn index(&self, env: &Env) -> napi::Result<(String, Strings, Strings, Uint32Array)> {
         call(env, || {
-            let Dump { format, contents } = &self.open()?.1;
+            let Dump { format, contents, .. } = &self.open()?.1;
             let (mut functions, mut names, mut passes) = (Strings::default(), Strings::default(), Vec::new());
             let mut numbers: HashMap<&str, u32> = HashMap::default();
             for (function, history) in &contents.functions {

@@ -147,8 +147,9 @@ pub fn ir_function_spans(env: &Env, bytes: &[u8]) -> napi::Result<Float64Array> 
 #[napi]
 pub fn profile_counts(env: &Env, text: &[u8]) -> napi::Result<(Strings, Float64Array)> {
     call(env, || {
-        let counts = profile::parse::parse(&Source::memory("text", text), text)?;
-        Ok((Strings::lossy(counts.keys().copied())?, Float64Array::new(counts.into_values().collect())))
+        let (names, counts): (Vec<_>, _) =
+            profile::parse::instructions(&Source::memory("text", text), text)?.unzip();
+        Ok((Strings::lossy(names)?, Float64Array::new(counts)))
     })
 }
 

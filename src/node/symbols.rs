@@ -4,7 +4,7 @@ use super::background::Input;
 use super::call;
 use super::packed::Strings;
 use crate::binary::container::Container;
-use crate::binary::{Symbol, layout, nm, symbols};
+use crate::binary::{Symbol, layout, nm, symbols, thin};
 use crate::error::Result;
 use crate::source::Source;
 use napi::Env;
@@ -43,7 +43,7 @@ pub fn function_letters() -> &'static str {
 pub fn read_symbols(env: &Env, input: Input) -> napi::Result<(Strings, BigUint64Array, Uint8Array)> {
     call(env, || {
         let source = match input {
-            Either::A(path) => Source::open(&path)?,
+            Either::A(path) => thin::open(&path)?,
             Either::B(bytes) => Source::memory("source", bytes),
         };
         columns(&symbols::list_unstripped(&Container::new(&source))?)

@@ -50,7 +50,21 @@ impl<'a> Source<'a> {
         Self { name: name.into(), len: bytes.len(), content: Content::Memory(bytes), cancel: None }
     }
 
+    /// Opens a file, and reads it now if it does not tell its size, as those in `/proc` do not.
     pub fn open(path: &str) -> Result<Self> {
+        let source = Self::open_sized(path)?;
+        let (Content::File(file), 0) = (&source.content, source.len) else { return Ok(source) };
+        let mut bytes = Vec::new();
+        io::Read::read_to_end(&mut io::Read::take(file, limits::UNSIZED_FILE as u64 + 1), &mut bytes)
+            .map_err(|error| Error::io(path, &error))?;
+        if bytes.len() > limits::UNSIZED_FILE {
+            return Err(Error::past_limit(path, "it tells no size, and is longer than the limit of 256 MiB"));
+        }
+        Ok(Self::memory(path, bytes))
+    }
+
+    /// Opens a file, and believes the size that it tells.
+    pub fn open_sized(path: &str) -> Result<Self> {
         let failed = |error| Error::io(path, &error);
         // Checked before opening, because opening a pipe waits for its writer.
         let kind = std::fs::metadata(path).map_err(failed)?.file_type();

@@ -1,5 +1,6 @@
 //! Decoded instructions, in the form that both architectures share.
 
+use super::atoms::{Atoms, Form};
 use super::image::{Image, Location, Machine, Target};
 use super::{arm64, x86};
 use std::ops::Range;
@@ -9,7 +10,8 @@ pub const TARGET_MARK: char = '\u{1}';
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Access {
-    Branch,
+    Jump,
+    Call,
     /// The address is taken, or indexed.
     Address,
     /// The address of a table of 32-bit offsets from its own start.
@@ -29,8 +31,8 @@ pub struct Operand<'a> {
     pub instruction: usize,
     pub target: Target<'a>,
     pub access: Access,
-    /// The relocation type in an object file, and otherwise 0.
-    pub kind: u32,
+    /// Its relocation's kind, or 0 if it has none.
+    pub kind: u64,
     /// On x86, it is the immediate and not the displacement.
     pub is_immediate: bool,
 }
@@ -40,7 +42,9 @@ pub struct Instruction {
     /// From the start of the function.
     pub offset: usize,
     pub length: u8,
+    /// It does nothing, or is a trap or zeros, such as fill the room between functions.
     pub is_padding: bool,
+    pub is_nop: bool,
     /// The encoding, with the fields that operands resolve set to zero.
     pub masked: [u8; 16],
 }
@@ -52,6 +56,123 @@ pub struct Code<'a> {
     pub operands: Vec<Operand<'a>>,
     /// Where the instructions stop and data that the function carries starts.
     pub end: usize,
+    /// The last instruction, padding aside, lets the processor go on to whatever follows.
+    pub falls_through: bool,
+    /// Where plain numbers in the code would lead if they were addresses, as they may be.
+    pub possible_targets: Vec<Location>,
+}
+
+/// A function's instructions that count, and the places among them that something leads to.
+#[derive(Default)]
+pub struct Outline {
+    /// Indexes of the instructions that are no padding.
+    pub kept: Vec<usize>,
+    /// The start and the end of each of those.
+    spans: Vec<[usize; 2]>,
+    /// Where the last of them ends.
+    pub length: usize,
+    pub labels: Vec<usize>,
+    /// The atoms that are its jump tables.
+    pub tables: Vec<usize>,
+    /// The places that its operands name in full, if any names only a page.
+    pub completed: Vec<Location>,
+}
+
+impl Outline {
+    pub fn read(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
+        self.find_labels(function, atoms, code);
+        let (instructions, section) =
+            (&code.instructions[..], &function.image.sections[function.start.section]);
+        let is_exact = atoms.holder_at(function.start).is_some_and(|atom| atoms.list[atom].is_exact);
+        let last_label = self.labels.last().copied().unwrap_or(0);
+        let count = instructions
+            .iter()
+            .rposition(|it| is_exact || !it.is_padding || it.offset <= last_label)
+            .map_or(0, |last| last + 1);
+        // Where the code computes with its own addresses, distances in it matter.
+        let takes_own_address = |it: &Operand| {
+            !matches!(it.access, Access::Jump | Access::Call) && function.offset_of(it.target) > Some(0)
+        };
+        let keeps_distances = code.end < function.bytes.len() || code.operands.iter().any(takes_own_address);
+        self.kept.clear();
+        let mut index = 0;
+        while index < count {
+            let nops = instructions[index..count].iter().take_while(|it| it.is_nop).count();
+            let aligns_label = || {
+                let (start, end) = (instructions[index].offset, instructions.get(index + nops)?.offset);
+                let most = section.most_padding_before(function.start.offset as usize + end);
+                let first_label = self.labels.get(self.labels.partition_point(|&label| label < start));
+                Some(most >= 7 && end - start <= most && first_label == Some(&end) && start > 0)
+            };
+            let is_alignment = nops > 0 && !keeps_distances && aligns_label() == Some(true);
+            self.kept.extend((index..index + nops.max(1)).filter(|_| !is_alignment));
+            index += nops.max(1);
+        }
+        self.spans.clear();
+        self.spans.extend(
+            self.kept
+                .iter()
+                .map(|&index| &instructions[index])
+                .map(|it| [it.offset, it.offset + usize::from(it.length)]),
+        );
+        self.length = self.spans.last().map_or(0, |span| span[1]);
+        self.completed.clear();
+        if code.operands.iter().any(|it| it.access == Access::Partial && it.kind != 0) {
+            self.completed.extend(
+                code.operands
+                    .iter()
+                    .filter(|it| it.access != Access::Partial)
+                    .filter_map(|it| it.target.location()),
+            );
+            self.completed.sort_unstable();
+        }
+    }
+
+    fn find_labels(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
+        self.labels.clear();
+        self.tables.clear();
+        for operand in code.operands.iter().filter(|it| it.access != Access::Partial) {
+            if let Some(offset) = function.offset_of(operand.target) {
+                self.labels.extend((offset > 0).then_some(offset));
+            } else if matches!(operand.access, Access::Address | Access::OffsetTable)
+                && let Some(index) = operand.target.location().and_then(|place| atoms.constant_at(place))
+                && let table = &atoms.list[index]
+                && table.form == Form::JumpTable
+                && operand.target == Target::At(table.start())
+                && !self.tables.contains(&index)
+            {
+                let section = &function.image.sections[table.section];
+                let entries = if table.entries.is_empty() {
+                    section.fixups_in(table.range.clone())
+                } else {
+                    &table.entries
+                };
+                self.labels.extend(
+                    entries.iter().filter_map(|entry| function.offset_of(entry.target)).filter(|&it| it > 0),
+                );
+                self.tables.push(index);
+            }
+        }
+        self.labels.sort_unstable();
+        self.labels.dedup();
+        let mut starts = code.instructions.iter().map(|instruction| instruction.offset).peekable();
+        self.labels.retain(|&label| {
+            while starts.next_if(|&start| start < label).is_some() {}
+            starts.peek() == Some(&label)
+        });
+    }
+
+    pub fn label_at(&self, offset: usize) -> Option<usize> {
+        self.labels.binary_search(&offset).ok()
+    }
+
+    /// An offset as the number of instructions before it, and the bytes beyond those if it is not between two.
+    pub fn position(&self, offset: u64) -> (u64, u64) {
+        let count = self.spans.partition_point(|span| span[1] as u64 <= offset);
+        let previous_end = count.checked_sub(1).map_or(0, |last| self.spans[last][1] as u64);
+        let is_between = self.spans.get(count).is_some_and(|next| next[0] as u64 == offset);
+        (count as u64, if is_between { 0 } else { offset - previous_end })
+    }
 }
 
 /// A function to decode.
@@ -66,7 +187,7 @@ impl<'i, 'a> Function<'i, 'a> {
     pub fn new(image: &'i Image<'a>, section: usize, range: Range<usize>) -> Self {
         Self {
             image,
-            start: Location { section, offset: range.start as i64 },
+            start: Location::new(section, range.start),
             bytes: image.sections[section].slice(range),
         }
     }
@@ -87,13 +208,30 @@ impl<'i, 'a> Function<'i, 'a> {
     pub fn decode(&self, code: &mut Code<'a>) {
         code.instructions.clear();
         code.operands.clear();
-        code.end = self.bytes.len();
+        code.possible_targets.clear();
+        (code.end, code.falls_through) = (self.bytes.len(), false);
         match self.image.machine {
             Some(Machine::X86) => x86::decode(self, code),
             Some(Machine::Arm64) => arm64::decode(self, code),
             None => code.end = 0,
         }
-        while self.image.has_inferred_sizes && code.instructions.pop_if(|last| last.is_padding).is_some() {}
+    }
+
+    /// How many of the first bytes are nothing but fill and instructions that do nothing.
+    pub fn padding_length(&self) -> usize {
+        let mut rest = self.bytes;
+        loop {
+            let length = match (self.image.machine, rest) {
+                (Some(Machine::Arm64), _) => arm64::padding_length(rest),
+                (Some(Machine::X86), [0 | 0xcc, ..]) | (None, [0 | 0xcc | 0xd4 | 0x90, ..]) => 1,
+                (Some(Machine::X86), _) => x86::nop_length(rest),
+                (None, _) => 0,
+            };
+            if length == 0 {
+                return self.bytes.len() - rest.len();
+            }
+            rest = &rest[length..];
+        }
     }
 
     /// The instruction as assembly, with a [`TARGET_MARK`] for each operand.
@@ -115,7 +253,7 @@ pub fn stub_target<'a>(image: &Image<'a>, stub: Location) -> Option<Target<'a>> 
     let slot =
         code.operands.iter().find(|operand| operand.access != Access::Partial && operand.instruction < 3)?;
     match (slot.access, slot.target) {
-        (Access::Memory { size: 8, .. }, Target::At(slot)) => image.pointer_at(slot),
+        (Access::Memory { size: 8, .. }, Target::At(slot)) => Some(image.fixup_at(slot)?.target),
         _ => None,
     }
 }

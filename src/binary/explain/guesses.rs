@@ -1,23 +1,23 @@
 //! Tells pointers from numbers in an ELF file that loads at a fixed address, where nothing marks them.
 //!
-//! A wrong guess makes moved code look changed. It hides nothing: a number that is taken for a
-//! pointer is compared by what it points to, and one that is not, by its value.
+//! A number that is taken for a pointer is compared by what it points to, so a wrong guess makes moved
+//! code look changed. One that is not is compared by its value, and by what lies there if it is plausible.
 
-use super::atoms::{is_text, starts_string};
+use super::constants::{is_text, starts_string};
 use super::image::{Fixup, Image, Location, POINTER, Role, Target};
 
 /// A pointer rarely leads further than this into a variable, and the entries of a table lie closer.
 const NEAR: u64 = 64 << 10;
 
 /// The symbols' starts and ends, in order.
-#[derive(Default)]
 pub struct Extents(Vec<(Location, i64)>);
 
 impl Extents {
     pub fn new(image: &Image) -> Self {
-        let extents = image.symbols.iter().map(|symbol| {
-            (Location { section: symbol.section, offset: symbol.range.start as i64 }, symbol.range.end as i64)
-        });
+        let extents = image
+            .symbols
+            .iter()
+            .map(|symbol| (symbol.place, symbol.place.offset + symbol.size.unwrap_or(0) as i64));
         let mut extents: Vec<_> = extents.collect();
         extents.sort_unstable();
         Self(extents)
@@ -43,10 +43,13 @@ impl Image<'_> {
         let location = self.locate(value)?;
         let (section, depth) = (&self.sections[location.section], extents.depth(location));
         let is_plausible = match section.role {
-            Role::Other => false,
+            Role::Table | Role::Ignored => false,
             _ if is_used_as_address => true,
             _ if depth == Some(0) => value.trailing_zeros() < 20 || value.count_ones() > 2,
-            Role::Code => section.name.contains("plt") && location.offset % 16 == 0,
+            Role::Code => {
+                section.is_stubs && location.offset % 8 == 0
+                    || depth.is_none() && location.offset % 16 == 0 && !is_round(value)
+            }
             _ if is_round(value) => {
                 value.count_ones() > 1 && starts_string(section, location.offset as usize)
             }
@@ -55,8 +58,16 @@ impl Image<'_> {
         is_plausible.then_some(location)
     }
 
-    /// The pointers among the aligned words of a section's data.
+    /// Where a number that was not taken for a pointer would lead, unless it is surely a plain number.
+    pub fn possible_pointer(&self, value: u64) -> Option<Location> {
+        self.locate(value).filter(|it| {
+            self.fixed_extents.is_some() && self.sections[it.section].role.is_data() && !is_round(value)
+        })
+    }
+
+    /// The pointers among the words of a section's data.
     pub fn guess_pointers(&self, bytes: &[u8]) -> Vec<Fixup<'static>> {
+        let Some(extents) = &self.fixed_extents else { return Vec::new() };
         let words = bytes.as_chunks::<POINTER>().0;
         let value = |index: usize| words.get(index).map_or(0, |&word| u64::from_le_bytes(word));
         let is_in_code =
@@ -77,10 +88,27 @@ impl Image<'_> {
                 || neighbours.into_iter().chain([this]).all(is_in_code);
             self.guess_pointer(this, is_in_table)
         };
-        let fixup = |index| {
-            let target = Target::At(pointer(index)?);
-            Some(Fixup { offset: index * POINTER, size: POINTER, target, is_relative: false, kind: 0 })
-        };
-        (0..words.len()).filter_map(fixup).collect()
+        let fixup = |offset, location| Fixup::new(offset, POINTER, Target::At(location), 0);
+        let mut fixups: Vec<_> =
+            (0..words.len()).filter_map(|index| Some(fixup(index * POINTER, pointer(index)?))).collect();
+        // A packed structure has its pointers anywhere. There, only a symbol's own address is believed.
+        let mut end = 0;
+        for zeros in memchr::memmem::find_iter(bytes, &[0; 4]) {
+            let candidates = (zeros.saturating_sub(4)..zeros.saturating_sub(2))
+                .filter(|at| at % POINTER != 0 && *at >= end);
+            let symbol = |at: usize| {
+                let value = Some(u64::from_le_bytes(*bytes[at..].first_chunk()?))
+                    .filter(|&value| !is_round(value))?;
+                Some((at, self.locate(value).filter(|&place| extents.depth(place) == Some(0))?))
+            };
+            if let Some((at, place)) = candidates
+                .filter(|at| pointer(at / POINTER).or(pointer(at / POINTER + 1)).is_none())
+                .find_map(symbol)
+            {
+                fixups.push(fixup(at, place));
+                end = at + POINTER;
+            }
+        }
+        fixups
     }
 }

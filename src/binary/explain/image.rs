@@ -1,20 +1,18 @@
 //! One object file or executable as plain data, the same for every format.
 
-use super::fixups;
 use super::guesses::Extents;
-use crate::binary::container::{Container, Member};
-use crate::binary::{layout, symbols};
-use crate::bytes::{contains, lossy};
-use crate::error::Result;
-use crate::source::Source;
-use object::{
-    Architecture, BinaryFormat, Object, ObjectKind, ObjectSection, ObjectSegment, ObjectSymbol, SectionFlags,
-    SectionKind, elf,
-};
+use super::record::{Piece, Record};
+use foldhash::HashMap;
+use object::Architecture;
+use std::borrow::Cow;
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_64;
 
-/// The size of a pointer, in bytes.
+/// The size of a pointer where code is decoded, in bytes.
 pub const POINTER: usize = 8;
+
+/// What an address in the file's headers is counted from.
+pub const IMAGE_BASE: &[u8] = b"<image base>";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Machine {
@@ -32,12 +30,18 @@ pub struct Location {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Target<'a> {
     At(Location),
-    /// A symbol that is defined elsewhere, and an offset from it.
-    External(&'a [u8], i64),
+    /// Whatever a linker or the loader finds under this name, and an offset from it.
+    Named(&'a [u8], i64),
+    /// No address, but a number that a reader has found to follow from the file's tables.
+    Derived,
     Unknown(u64),
 }
 
 impl Location {
+    pub fn new(section: usize, offset: usize) -> Self {
+        Self { section, offset: offset as i64 }
+    }
+
     pub fn plus(self, distance: i64) -> Self {
         Self { offset: self.offset.wrapping_add(distance), ..self }
     }
@@ -47,9 +51,14 @@ impl Target<'_> {
     pub fn plus(self, distance: i64) -> Self {
         match self {
             Target::At(location) => Target::At(location.plus(distance)),
-            Target::External(name, offset) => Target::External(name, offset.wrapping_add(distance)),
+            Target::Named(name, offset) => Target::Named(name, offset.wrapping_add(distance)),
+            Target::Derived => Target::Derived,
             Target::Unknown(address) => Target::Unknown(address.wrapping_add_signed(distance)),
         }
+    }
+
+    pub fn location(self) -> Option<Location> {
+        if let Target::At(location) = self { Some(location) } else { None }
     }
 }
 
@@ -61,8 +70,19 @@ pub struct Fixup<'a> {
     pub target: Target<'a>,
     /// The bytes hold the target minus their own address.
     pub is_relative: bool,
-    /// The format's relocation type, in an object file.
-    pub kind: u32,
+    /// A [`relocation_kind`], or 0 where the file does not mark the bytes.
+    pub kind: u64,
+}
+
+impl<'a> Fixup<'a> {
+    pub fn new(offset: usize, size: usize, target: Target<'a>, kind: u64) -> Self {
+        Self { offset, size, target, is_relative: false, kind }
+    }
+}
+
+/// One number for a relocation's type and all else that it says besides its target.
+pub fn relocation_kind<const N: usize>(facts: [u64; N]) -> u64 {
+    xxh3_64(facts.map(u64::to_le_bytes).as_flattened()) | 1
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -70,9 +90,21 @@ pub enum Role {
     Code,
     Constants,
     Variables,
-    /// Not loaded, or only read by the loader and the unwinder.
+    /// Read by a linker, the loader or the unwinder, and not by the program.
+    Table,
+    /// Debug information, or an index that no section has.
     #[default]
-    Other,
+    Ignored,
+}
+
+impl Role {
+    pub fn is_data(self) -> bool {
+        matches!(self, Role::Constants | Role::Variables)
+    }
+
+    pub fn is_content(self) -> bool {
+        self == Role::Code || self.is_data()
+    }
 }
 
 #[derive(Default)]
@@ -81,18 +113,45 @@ pub struct Section<'a> {
     pub role: Role,
     pub address: u64,
     pub size: usize,
+    pub alignment: u64,
     /// Shorter than `size` where the rest is filled with zeros when loaded.
     pub bytes: &'a [u8],
     pub file_offset: usize,
     /// In order of offset.
     pub fixups: Vec<Fixup<'a>>,
-    is_mapped: bool,
+    /// What its header says besides where it lies.
+    pub record: Record<'a>,
+    /// Where the file's tables say that something starts: a slot, a stub, a label or a function.
+    pub starts: Vec<usize>,
+    /// The functions that have unwind information, in order.
+    pub functions: Vec<Range<usize>>,
+    pub is_mapped: bool,
+    pub is_thread_local: bool,
+    /// Code may walk it from start to end, as it does a list of constructors.
+    pub is_ordered: bool,
+    /// It holds the linker's stubs, which lead to imports.
+    pub is_stubs: bool,
+    /// It holds the linker's pointers, each of which stands alone.
+    pub is_slots: bool,
+    /// It exists for one symbol, and its name without that symbol's is this long.
+    pub own_name_length: Option<usize>,
+    /// Its header is checked as part of another section's.
+    pub is_implied: bool,
 }
 
 impl<'a> Section<'a> {
     /// The bytes of `range` that the file holds.
     pub fn slice(&self, range: Range<usize>) -> &'a [u8] {
-        &self.bytes[range.start.min(self.bytes.len())..range.end.min(self.bytes.len())]
+        let end = range.end.min(self.bytes.len());
+        &self.bytes[range.start.min(end)..end]
+    }
+
+    pub fn end(&self) -> u64 {
+        self.address.wrapping_add(self.size as u64)
+    }
+
+    pub fn holds(&self, offset: i64) -> bool {
+        (0..self.size as i64).contains(&offset)
     }
 
     pub fn fixups_in(&self, range: Range<usize>) -> &[Fixup<'a>] {
@@ -106,188 +165,155 @@ impl<'a> Section<'a> {
         let unused = 64 - 8 * size as u32;
         Some(bytes.iter().rev().fold(0, |number, &byte| number << 8 | i64::from(byte)) << unused >> unused)
     }
+
+    /// How many bytes before `offset` can be there only to align it.
+    pub fn most_padding_before(&self, offset: usize) -> usize {
+        let alignment = 1 << self.address.wrapping_add(offset as u64).trailing_zeros().min(16);
+        // GNU ld rounds the end of `.bss` up to a word.
+        alignment.min(self.alignment.max(if offset == self.size { 8 } else { 1 })) as usize - 1
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Linkage {
+    /// Other files can find it by its name.
+    Exported,
+    /// Unique in a linked file, but not seen outside it.
+    Global,
+    Local,
 }
 
 pub struct Symbol<'a> {
-    pub name: &'a [u8],
-    pub section: usize,
-    pub range: Range<usize>,
-    pub is_global: bool,
+    pub name: Cow<'a, [u8]>,
+    pub place: Location,
+    /// `None` where the format or the assembler records none.
+    pub size: Option<usize>,
+    pub linkage: Linkage,
+    pub record: Record<'a>,
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Subject {
+    /// A symbol that another file defines.
+    Import,
+    /// A symbol without bytes of its own: an absolute or a common one, or a marker of a place.
+    Symbol,
+    Header,
+}
+
+/// Something that the file says under a name of its own.
+pub struct Fact<'a> {
+    pub name: Cow<'a, [u8]>,
+    pub subject: Subject,
+    pub record: Record<'a>,
+}
+
+/// Something that a table says about the code or data at a place.
+pub struct Note<'a> {
+    pub place: Location,
+    pub record: Record<'a>,
+    /// It changes whenever the code does, as unwind rules do.
+    pub follows_from_code: bool,
+}
+
+#[derive(Default)]
 pub struct Image<'a> {
+    /// Its name in an archive or a fat file.
+    pub member: String,
     /// `None` when the code cannot be decoded.
     pub machine: Option<Machine>,
-    architecture: Architecture,
-    /// What the headers say besides where things are: the target, the libraries and the permissions.
-    pub outline: String,
+    pub architecture: Option<Architecture>,
     pub is_linked: bool,
+    pub is_big_endian: bool,
+    pub is_32_bit: bool,
     pub is_stripped: bool,
+    /// Where the start of a linked file is loaded.
+    pub base: u64,
+    /// Code can add a plain number to the base to reach anything, as in a PE file.
+    pub has_unmarked_offsets: bool,
     /// Set if it loads at a fixed address, where a pointer looks like any other number.
     pub fixed_extents: Option<Extents>,
-    /// Symbols run to the next one, and so include padding.
-    pub has_inferred_sizes: bool,
     /// Rust's strings have no terminator, and follow one another directly.
     pub has_rust: bool,
     /// By the file's own section index.
     pub sections: Vec<Section<'a>>,
+    /// In order of place.
     pub symbols: Vec<Symbol<'a>>,
+    /// Where the symbols lie that an object file's relocations name.
+    pub definitions: HashMap<&'a [u8], Location>,
+    /// The addresses and names of the symbols that only mark a section's start or end.
+    pub markers: Vec<(u64, &'a [u8])>,
+    pub facts: Vec<Fact<'a>>,
+    /// In order of place.
+    pub notes: Vec<Note<'a>>,
     /// The mapped sections in order of address.
     by_address: Vec<usize>,
-    /// The thread-local sections, and the address that the thread pointer stands for.
-    thread_locals: (Vec<usize>, u64),
-}
-
-fn role<'a>(section: &impl ObjectSection<'a>, name: &str) -> Role {
-    let is_loaded =
-        !matches!(section.flags(), SectionFlags::Elf { sh_flags, .. } if sh_flags.0 & elf::SHF_ALLOC.0 == 0);
-    let is_for_unwinding =
-        ["eh_frame", "unwind", "except_tab", ".pdata", ".xdata"].iter().any(|part| name.contains(part));
-    let is_pointers = ["got", "rel.ro", "__const", "_array", "_ptr", "_ptrs", "init_func", ".idata"]
-        .iter()
-        .any(|part| name.contains(part));
-    match section.kind() {
-        _ if !is_loaded || is_for_unwinding || name.starts_with(".debug") || name == ".reloc" => Role::Other,
-        SectionKind::Text => Role::Code,
-        _ if name == "__stubs" || name == "__stub_helper" => Role::Code,
-        SectionKind::ReadOnlyData | SectionKind::ReadOnlyDataWithRel | SectionKind::ReadOnlyString => {
-            Role::Constants
-        }
-        SectionKind::Debug
-        | SectionKind::DebugString
-        | SectionKind::Metadata
-        | SectionKind::Note
-        | SectionKind::Linker
-        | SectionKind::Other => Role::Other,
-        _ if is_pointers || section.segment_name() == Ok(Some("__TEXT")) => Role::Constants,
-        _ => Role::Variables,
-    }
-}
-
-fn outline(file: &object::File) -> String {
-    let segments: Vec<_> = file.segments().map(|segment| segment.flags()).collect();
-    let libraries: Vec<_> = file
-        .import_libraries()
-        .into_iter()
-        .flatten()
-        .map_while(|library| Some(lossy(library.ok()?.name())))
-        .collect();
-    let entry = file
-        .symbols()
-        .find(|symbol| symbol.address() == file.entry() && symbol.is_definition())
-        .and_then(|symbol| symbol.name().ok());
-    format!(
-        "{:?} {:?} {:?} {segments:?} {libraries:?} {entry:?}",
-        file.architecture(),
-        file.kind(),
-        file.flags()
-    )
+    /// The thread-local sections in order of address.
+    thread_locals: Vec<usize>,
 }
 
 impl<'a> Image<'a> {
-    /// `bytes` are found at offset `base` of the whole file.
-    fn read(bytes: &'a [u8], base: u64) -> object::Result<Self> {
-        let file = &object::File::parse(bytes)?;
-        let mut sections: Vec<Section> = Vec::new();
-        let (mut thread_locals, mut alignment) = (Vec::new(), 1);
-        for section in file.sections() {
-            let (index, name) = (section.index().0, lossy(section.name_bytes()?));
-            if matches!(section.kind(), SectionKind::Tls | SectionKind::UninitializedTls) {
-                thread_locals.push(index);
-                alignment = section.align().clamp(alignment, 1 << 32);
-            }
-            let (file_offset, file_size) = section.file_range().unwrap_or_default();
-            let role = role(&section, &name);
-            // ELF's `.tbss` takes no addresses of its own.
-            let is_mapped = section.address() != 0
-                && !(section.kind() == SectionKind::UninitializedTls && file.format() == BinaryFormat::Elf);
-            let held = if file.format() == BinaryFormat::Wasm {
-                bytes.get(file_offset as usize..(file_offset + file_size) as usize).unwrap_or_default()
-            } else {
-                section.data()?
-            };
-            sections.resize_with(sections.len().max(index + 1), Section::default);
-            sections[index] = Section {
-                name,
-                role,
-                is_mapped,
-                address: section.address(),
-                size: (section.size() as usize).min(1 << 48).max(held.len()),
-                bytes: held,
-                file_offset: if held.is_empty() { 0 } else { (base + file_offset) as usize },
-                fixups: Vec::new(),
-            };
-        }
-        let defined = symbols::defined(file, base)?;
-        let symbols = defined.iter().filter_map(|it| {
-            let section = it.section?.0;
-            let is_placed = file.format() != BinaryFormat::Wasm || it.symbol.file_offset.is_some();
-            let end = (it.offset.saturating_add(it.symbol.size?) as usize).min(sections[section].size);
-            let name = it.symbol.name;
-            Some(Symbol { name, section, range: it.offset as usize..end, is_global: it.is_global })
-                .filter(|symbol| is_placed && symbol.range.start <= end)
-        });
-        let symbols: Vec<Symbol> = symbols.collect();
-        let mut by_address: Vec<usize> = (0..sections.len())
-            .filter(|&index| sections[index].is_mapped && sections[index].size > 0)
-            .collect();
-        by_address.sort_by_key(|&index| sections[index].address);
-        let machine = match file.architecture() {
-            Architecture::X86_64 => Some(Machine::X86),
-            Architecture::Aarch64 if file.is_little_endian() => Some(Machine::Arm64),
-            _ => None,
+    pub fn set_sections(&mut self, sections: Vec<Section<'a>>) {
+        let sorted = |test: fn(&Section) -> bool| {
+            let mut indexes: Vec<usize> =
+                (0..sections.len()).filter(|&index| test(&sections[index])).collect();
+            indexes.sort_by_key(|&index| sections[index].address);
+            indexes
         };
-        // x86-64 puts the block just below the thread pointer, and AArch64 after a 16-byte header.
-        let blocks = thread_locals.iter().map(|&index| &sections[index]);
-        let thread_pointer = match machine {
-            Some(Machine::X86) => blocks
-                .map(|it| it.address.wrapping_add(it.size as u64))
-                .max()
-                .unwrap_or(0)
-                .checked_next_multiple_of(alignment)
-                .unwrap_or(0),
-            _ => symbols::thread_local_base(file).wrapping_sub(alignment.max(16)),
-        };
-        let is_elf = file.format() == BinaryFormat::Elf;
-        let mut image = Self {
-            machine,
-            architecture: file.architecture(),
-            outline: outline(file),
-            is_linked: file.kind() != ObjectKind::Relocatable,
-            is_stripped: symbols::is_stripped(file, &defined),
-            fixed_extents: None,
-            has_inferred_sizes: !is_elf && file.format() != BinaryFormat::Wasm,
-            has_rust: symbols
-                .iter()
-                .any(|symbol| symbol.name.ends_with(b"E") && contains(symbol.name, b"4core3fmt")),
-            sections,
-            symbols,
-            by_address,
-            thread_locals: (if is_elf { thread_locals } else { Vec::new() }, thread_pointer),
-        };
-        image.fixed_extents = (is_elf && file.kind() == ObjectKind::Executable).then(|| Extents::new(&image));
-        fixups::read(file, bytes, &mut image)?;
-        if image.is_stripped {
-            image.strip();
-        }
-        Ok(image)
+        self.by_address = sorted(|section| section.is_mapped && section.size > 0);
+        self.thread_locals = sorted(|section| section.is_thread_local);
+        self.sections = sections;
     }
 
-    pub fn strip(&mut self) {
-        (self.is_stripped, self.machine) = (true, None);
-        self.symbols.clear();
+    pub fn add_fact(&mut self, subject: Subject, name: impl Into<Cow<'a, [u8]>>, record: Record<'a>) {
+        self.facts.push(Fact { name: name.into(), subject, record });
+    }
+
+    pub fn add_header(&mut self, name: &'static str, record: Record<'a>) {
+        self.add_fact(Subject::Header, name.as_bytes(), record);
+    }
+
+    /// Fails unless code or data lies at `place`.
+    pub fn add_note(&mut self, place: Location, follows_from_code: bool, record: Record<'a>) -> Option<()> {
+        let section = &self.sections[place.section];
+        (section.role.is_content() && section.holds(place.offset))
+            .then(|| self.notes.push(Note { place, record, follows_from_code }))
+    }
+
+    /// Fails unless code or data lies at `address`.
+    pub fn add_fixup(&mut self, address: u64, size: usize, target: Target<'a>, kind: u64) -> Option<()> {
+        let place = self.locate(address)?;
+        let section = &mut self.sections[place.section];
+        (section.role.is_content() && section.holds(place.offset))
+            .then(|| section.fixups.push(Fixup::new(place.offset as usize, size, target, kind)))
+    }
+
+    pub fn sort_fixups(&mut self) {
+        self.sections.iter_mut().for_each(|section| section.fixups.sort_by_key(|fixup| fixup.offset));
+    }
+
+    pub fn pointer_size(&self) -> usize {
+        if self.is_32_bit { 4 } else { POINTER }
+    }
+
+    /// The unsigned number of `size` bytes that the file stores at `address`.
+    pub fn stored(&self, address: u64, size: usize) -> Option<u64> {
+        let bytes = self.bytes_from(self.locate(address)?).get(..size)?.iter();
+        let append = |number: u64, &byte: &u8| number << 8 | u64::from(byte);
+        Some(if self.is_big_endian { bytes.fold(0, append) } else { bytes.rev().fold(0, append) })
+    }
+
+    /// The rest of a section's bytes.
+    pub fn bytes_from(&self, place: Location) -> &'a [u8] {
+        self.sections[place.section].bytes.get(place.offset as usize..).unwrap_or_default()
     }
 
     pub fn why_undecoded(&self) -> Option<String> {
-        let cause = if self.is_stripped {
-            "a file is stripped of its symbols".into()
-        } else {
-            format!("there is no decoder for {:?}", self.architecture)
-        };
-        self.machine.is_none().then(|| format!("code was not decoded: {cause}"))
+        let architecture = self.architecture.filter(|_| self.machine.is_none())?;
+        Some(format!("code was not decoded: there is no decoder for {architecture:?}"))
     }
 
-    /// The place of an address in a linked file. The end of a section belongs to it.
+    /// The place of an address. The end of a section belongs to it.
     pub fn locate(&self, address: u64) -> Option<Location> {
         let section = *self.by_address
             [..self.by_address.partition_point(|&index| self.sections[index].address <= address)]
@@ -301,54 +327,111 @@ impl<'a> Image<'a> {
     }
 
     pub fn target(&self, address: u64) -> Target<'a> {
-        let in_empty =
-            || self.sections.iter().position(|it| it.is_mapped && it.size == 0 && it.address == address);
-        let location = self.locate(address).filter(|it| it.offset < self.sections[it.section].size as i64);
-        let location = location
-            .or_else(|| Some(Location { section: in_empty()?, offset: 0 }))
-            .or_else(|| self.locate(address));
-        // A weak symbol that nothing defines is at address 0.
-        let outside = if address == 0 { Target::External(b"0", 0) } else { Target::Unknown(address) };
-        location.map_or(outside, Target::At)
+        let location = self.locate(address);
+        if let Some(inside) = location.filter(|it| self.sections[it.section].holds(it.offset)) {
+            return Target::At(inside);
+        }
+        let empty = self.sections.iter().position(|it| it.is_mapped && it.size == 0 && it.address == address);
+        let first = self.by_address.first().map_or(0, |&index| self.sections[index].address);
+        match empty.map(|section| Location::new(section, 0)).or(location) {
+            Some(location) => Target::At(location),
+            None if (self.base..first).contains(&address) => {
+                Target::Named(IMAGE_BASE, (address - self.base) as i64)
+            }
+            // A weak symbol that nothing defines is at address 0.
+            None if address == 0 => Target::Named(b"0", 0),
+            None => Target::Unknown(address),
+        }
+    }
+
+    /// Where a target lies, if it is in this file.
+    pub fn resolve(&self, target: Target) -> Option<Location> {
+        match target {
+            Target::Named(name, offset) => Some(self.definitions.get(name)?.plus(offset)),
+            _ => target.location(),
+        }
     }
 
     pub fn address(&self, location: Location) -> u64 {
         self.sections[location.section].address.wrapping_add_signed(location.offset)
     }
 
-    /// What lies `distance` bytes from `location`. Only in a linked file can that be another section.
+    /// What lies `distance` bytes from `location`. Only where sections have addresses can that be another one.
     #[inline]
     pub fn relative(&self, location: Location, distance: i64) -> Target<'a> {
-        let target = location.plus(distance);
-        let stays =
-            !self.is_linked || (0..self.sections[target.section].size as i64).contains(&target.offset);
+        let (target, section) = (location.plus(distance), &self.sections[location.section]);
+        let stays = !section.is_mapped || section.holds(target.offset);
         if stays { Target::At(target) } else { self.target(self.address(target)) }
     }
 
-    /// The variable at an offset from the thread pointer, in a linked ELF file.
-    pub fn thread_local(&self, offset: i64) -> Option<Location> {
-        let (sections, thread_pointer) = &self.thread_locals;
-        let address = thread_pointer.wrapping_add_signed(offset);
+    /// Where the block of thread-local variables starts in a linked file.
+    pub fn thread_local_base(&self) -> Option<u64> {
+        Some(self.sections[*self.thread_locals.first()?].address).filter(|_| self.is_linked)
+    }
+
+    /// The variable at an offset into that block.
+    pub fn in_thread_block(&self, offset: i64) -> Option<Location> {
+        let address = self.thread_local_base()?.wrapping_add_signed(offset);
         let inside = |&section: &usize| {
-            self.within(section, address).filter(|it| it.offset < self.sections[section].size as i64)
+            self.within(section, address).filter(|it| self.sections[section].holds(it.offset))
         };
-        sections.iter().find_map(inside).filter(|_| self.is_linked)
+        self.thread_locals.iter().find_map(inside)
     }
 
-    /// The pointer that the file puts at `location`.
-    pub fn pointer_at(&self, location: Location) -> Option<Target<'a>> {
+    /// The variable at an offset from the thread pointer. x86-64 puts the block just below the pointer,
+    /// and AArch64 after a 16-byte header.
+    pub fn thread_local(&self, offset: i64) -> Option<Location> {
+        let sections = self.thread_locals.iter().map(|&index| &self.sections[index]);
+        let alignment = sections.clone().map(|section| section.alignment).max()?.max(1);
+        let pointer = match self.machine? {
+            Machine::X86 => sections
+                .map(Section::end)
+                .max()?
+                .checked_next_multiple_of(alignment)?
+                .wrapping_sub(self.thread_local_base()?),
+            Machine::Arm64 => alignment.max(16).wrapping_neg(),
+        };
+        self.in_thread_block(offset.wrapping_add_unsigned(pointer))
+    }
+
+    /// The fixup that starts at `location`. Of several, the first names the final target.
+    pub fn fixup_at(&self, location: Location) -> Option<&Fixup<'a>> {
         let offset = usize::try_from(location.offset).ok()?;
-        Some(self.sections[location.section].fixups_in(offset..offset + 1).first()?.target)
+        self.sections[location.section].fixups_in(offset..offset + 1).first()
     }
-}
 
-pub fn read_all<'a>(source: &'a Source) -> Result<Vec<Image<'a>>> {
-    let whole = source.in_memory().expect("binaries are explained from memory");
-    let container = Container::new(source);
-    layout::read(&container)?;
-    let read = |member: &Member| {
-        let bytes = &whole[member.data.offset as usize..][..member.data.size as usize];
-        Image::read(bytes, member.data.offset).map_err(|error| container.damaged(error))
-    };
-    container.members()?.iter().map(read).collect()
+    pub fn is_at_marker(&self, target: Target, name: &[u8]) -> bool {
+        let address = match target {
+            Target::At(location) => self.address(location),
+            Target::Unknown(address) => address,
+            _ => return false,
+        };
+        self.markers.contains(&(address, name))
+    }
+
+    pub fn notes_in(&self, section: usize, range: Range<usize>) -> &[Note<'a>] {
+        let [start, end] = [range.start, range.end].map(|offset| Location::new(section, offset));
+        let rest = &self.notes[self.notes.partition_point(|note| note.place < start)..];
+        &rest[..rest.partition_point(|note| note.place < end)]
+    }
+
+    /// Describes where a symbol without bytes stands: at an edge of its section, or else at what is there.
+    pub fn describe_marker(&mut self, name: &'a [u8], place: Location, size: u64, record: &mut Record<'a>) {
+        let (section, address) = (&self.sections[place.section], self.address(place));
+        let follows_previous =
+            || self.locate(address).is_some_and(|it| self.sections[it.section].end() == address);
+        let is_end = [1, 8, 16]
+            .iter()
+            .any(|&to| section.end().checked_next_multiple_of(to) == address.checked_add(size));
+        match place.offset {
+            0 => record.word("at the start of").push(Piece::Section(place.section)),
+            ..0 if follows_previous() => record.word("at the start of").push(Piece::Section(place.section)),
+            _ if is_end => record.word("at the end of").push(Piece::Section(place.section)),
+            _ if section.holds(place.offset) => record.target("at", Target::At(place)),
+            _ => record.word("beside").push(Piece::Section(place.section)).derived(address, false),
+        };
+        if place.offset <= 0 || is_end {
+            self.markers.push((address, name));
+        }
+    }
 }

@@ -1,9 +1,12 @@
-//! A binary as entities: the atoms of all its images.
+//! A binary as entities: the atoms, the sections and the facts of all its images.
 
-use super::atoms::{Atom, Atoms};
-use super::code::Code;
-use super::emit::{Emitter, Stubs};
-use super::image::{Image, Role};
+use super::atoms::{Atom, Atoms, Form};
+use super::code::{Code, Outline, stub_target};
+use super::emit::Emitter;
+use super::image::{Image, Linkage, Role, Subject, Target};
+use super::read::Contents;
+use super::record::{Piece, Record};
+use crate::bytes::lossy;
 use crate::demangle::demangle;
 use crate::error::Result;
 use crate::explain::model::{Entity, Id, Identity, Module, Sink};
@@ -12,120 +15,260 @@ use crate::source::Source;
 use crate::suffixes::without_suffixes;
 use crate::text::Text;
 use foldhash::HashMap;
+use std::hash::{Hash, Hasher};
+use std::ops::Range;
+use std::sync::OnceLock;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
+const UNHELD: &str = "bytes that no symbol holds differ";
+
+/// What an entity is, by its index in the part's own lists.
+#[derive(Clone)]
+pub enum Item {
+    Atom(usize),
+    Section(usize),
+    Alignment(usize),
+    /// The atoms of a section that nothing refers to, in order.
+    Leftovers(Range<usize>),
+    Fact(usize),
+    /// The bytes outside all sections that no reader claimed.
+    Outside,
+}
+
+/// One image of a file, divided.
 pub struct Part<'a> {
     pub image: &'a Image<'a>,
     pub atoms: Atoms<'a>,
     /// The id of its first atom.
-    pub first: Id,
+    first: Id,
+    /// The ids of each section and of its alignment.
+    sections: Vec<[Option<Id>; 2]>,
+    /// What a relocation's name leads to: an import, or a symbol that is not local.
+    pub by_name: HashMap<&'a [u8], Id>,
+    placement: OnceLock<u64>,
 }
 
 pub struct Binary<'a> {
     pub source: &'a Source<'a>,
+    pub contents: &'a Contents<'a>,
     pub parts: Vec<Part<'a>>,
     entities: Vec<Entity>,
-    /// What one member of an archive may use from another.
-    pub globals: HashMap<&'a [u8], Id>,
+    items: Vec<Item>,
+    /// What one member of an archive may use from another, under a name that is not compared whole.
+    promoted: HashMap<&'a [u8], Id>,
 }
 
-/// Sections of pointers that the loader calls through. No symbol names them.
-pub fn is_startup_table(name: &str) -> bool {
-    name.contains("init_array")
-        || name.contains("fini_array")
-        || name.starts_with("__mod_")
-        || name == "__init_offsets"
-}
+impl<'a> Part<'a> {
+    pub fn id_of_atom(&self, index: usize) -> Id {
+        self.first + index as Id
+    }
 
-fn identity(image: &Image, atom: &Atom) -> Identity {
-    let section = &image.sections[atom.section];
-    let has_pointers = !section.fixups_in(atom.range.clone()).is_empty();
-    // One of scriptc's strings: a reference count of -1, a length, a word of flags, and the text.
-    let length = section.number(atom.range.start + 8, 8).unwrap_or(-1);
-    let is_immortal_string = section.number(atom.range.start, 8) == Some(-1)
-        && (25..96).contains(&(atom.range.len() as i64).wrapping_sub(length))
-        && section.number(atom.range.start.saturating_add(24).saturating_add(length as usize), 1) == Some(0);
-    let is_numbered = atom.name.last().is_some_and(u8::is_ascii_digit);
-    match section.role {
-        Role::Variables if atom.name.is_empty() => Identity::Distinct,
-        _ if atom.name.is_empty() => Identity::Content,
-        _ if atom.is_global && without_suffixes(atom.name) == atom.name => Identity::Exported,
-        Role::Constants if is_numbered && !has_pointers && !atom.range.is_empty() => Identity::Content,
-        Role::Variables if is_numbered && is_immortal_string && !has_pointers => Identity::Content,
-        _ => Identity::Internal,
+    pub fn id_of_section(&self, index: usize) -> Option<Id> {
+        self.sections.get(index)?[0]
+    }
+
+    pub fn id_of_alignment(&self, index: usize) -> Option<Id> {
+        self.sections[index][1]
+    }
+
+    /// Empty for an atom without a symbol.
+    pub fn name_of_atom(&self, index: usize) -> &'a [u8] {
+        self.atoms.list[index].symbol().map_or(b"", |symbol| &self.image.symbols[symbol].name)
+    }
+
+    pub fn section_key(&self, index: usize) -> &'a str {
+        let section = &self.image.sections[index];
+        &section.name[..section.own_name_length.unwrap_or(section.name.len())]
+    }
+
+    /// A hash of where every section and symbol lies.
+    pub fn placement(&self) -> u64 {
+        *self.placement.get_or_init(|| {
+            let mut hasher = Xxh3Default::new();
+            let sections = self.image.sections.iter().filter(|it| it.role.is_content() || it.is_mapped);
+            sections.for_each(|section| (section.address, section.size).hash(&mut hasher));
+            for symbol in &self.image.symbols {
+                (without_suffixes(&symbol.name), self.image.address(symbol.place), symbol.size)
+                    .hash(&mut hasher);
+            }
+            hasher.finish()
+        })
+    }
+
+    /// A name that is unique only within its image.
+    fn qualified(&self, name: &[u8]) -> Text {
+        let name = Text::decode(name);
+        if self.image.member.is_empty() { name } else { name.suffixed(&format!(" in {}", self.image.member)) }
+    }
+
+    fn atom_entity(&self, atom: &Atom) -> Entity {
+        let (section, size) = (&self.image.sections[atom.section], atom.range.len());
+        let nameless = |what: &str, unit_type, identity| {
+            let name = self.qualified(format!("<{what} in {}>", self.section_key(atom.section)).as_bytes());
+            Entity {
+                unproven: Some(UNHELD),
+                ..Entity::new(name, unit_type, identity, size.min(section.bytes.len()))
+            }
+        };
+        let symbol = match atom.form {
+            Form::Symbol(symbol) | Form::Alias { symbol, .. } => &self.image.symbols[symbol],
+            Form::Code => return nameless("code", UnitType::Function, Identity::Internal),
+            Form::Stub => return nameless("stub", UnitType::Data, Identity::Content),
+            Form::Constant => return nameless("data", UnitType::Data, Identity::Addressed),
+            Form::Load { .. } => return nameless("data", UnitType::Data, Identity::Content),
+            // Their owners list these, so they are never units themselves.
+            Form::JumpTable | Form::Leftover => return nameless("data", UnitType::Module, Identity::Content),
+        };
+        let is_numbered = symbol.name.last().is_some_and(u8::is_ascii_digit)
+            && matches!(atom.form, Form::Symbol(_))
+            && section.fixups_in(atom.range.clone()).is_empty();
+        let identity = match (symbol.linkage, section.role) {
+            (Linkage::Exported, _) => Identity::Fixed,
+            (Linkage::Global, _) if without_suffixes(&symbol.name) == symbol.name => Identity::Global,
+            (_, Role::Constants) if is_numbered => Identity::Addressed,
+            (_, Role::Variables) if is_numbered && is_immortal_string(section.slice(atom.range.clone())) => {
+                Identity::Addressed
+            }
+            _ => Identity::Internal,
+        };
+        let unit_type = if section.role == Role::Code { UnitType::Function } else { UnitType::Data };
+        let entity =
+            Entity::new(Text::decode(&symbol.name), unit_type, identity, size.min(section.bytes.len()));
+        Entity { key: Text::decode(&without_suffixes(&symbol.name)), ..entity }
     }
 }
 
+/// One of scriptc's strings: a reference count of -1, a length, a word of flags, and the text.
+fn is_immortal_string(bytes: &[u8]) -> bool {
+    let (&[count, length, ..], _) = bytes.as_chunks::<8>() else { return false };
+    let text = bytes.get(24..).unwrap_or_default();
+    let rest = usize::try_from(u64::from_le_bytes(length)).ok().and_then(|length| text.get(length..));
+    count == [0xff; 8] && rest.is_some_and(|rest| rest.first() == Some(&0) && rest.len() < 72)
+}
+
 impl<'a> Binary<'a> {
-    pub fn new(source: &'a Source<'a>, images: &'a [Image<'a>]) -> Result<Self> {
-        let mut binary =
-            Self { source, parts: Vec::new(), entities: Vec::new(), globals: HashMap::default() };
-        for image in images {
-            let first = binary.entities.len() as Id;
-            let mut atoms = Atoms::new(source, image)?;
-            for atom in &atoms.list {
-                let identity = identity(image, atom);
-                let unit_type = match image.sections[atom.section].role {
-                    Role::Code => UnitType::Function,
-                    // Nameless constants are no units: what nothing uses is reported by section.
-                    _ if atom.name.is_empty() => UnitType::Module,
-                    _ => UnitType::Data,
-                };
-                if atom.is_global && !image.is_linked {
-                    binary.globals.entry(atom.name).or_insert(binary.entities.len() as Id);
-                }
-                let entity = Entity::new(
-                    Text::decode(atom.name),
-                    unit_type,
-                    identity,
-                    atom.range.len().min(source.len()),
-                );
-                binary.entities.push(Entity { key: Text::decode(&without_suffixes(atom.name)), ..entity });
-            }
-            for (index, section) in
-                image.sections.iter().enumerate().filter(|(_, it)| {
-                    is_startup_table(&it.name) && it.role != Role::Other && !image.is_stripped
-                })
-            {
-                atoms.add_section(index, section.size);
-                binary.entities.push(Entity::new(
-                    section.name.as_str().into(),
-                    UnitType::Data,
-                    Identity::Fixed,
-                    section.bytes.len(),
-                ));
-            }
-            binary.parts.push(Part { image, atoms, first });
+    pub fn new(source: &'a Source<'a>, contents: &'a Contents<'a>) -> Result<Self> {
+        let (parts, entities, items, promoted) = Default::default();
+        let mut binary = Self { source, contents, parts, entities, items, promoted };
+        for image in &contents.images {
+            let atoms = Atoms::new(source, image, &contents.ledger)?;
+            let (first, sections, by_name, placement) =
+                (binary.entities.len() as Id, Vec::new(), HashMap::default(), OnceLock::new());
+            let mut part = Part { image, atoms, first, sections, by_name, placement };
+            binary.add_atoms(&mut part);
+            binary.add_sections(&mut part);
+            binary.add_facts(&mut part);
+            binary.parts.push(part);
+        }
+        if !contents.outside.is_empty() {
+            let entity = Entity::new("[headers]".into(), UnitType::Module, Identity::Fixed, 0);
+            binary.add(
+                Item::Outside,
+                Entity { unproven: Some("bytes outside every section and known table differ"), ..entity },
+            );
         }
         Ok(binary)
     }
 
-    fn atom(&self, id: Id) -> (&Part<'a>, &Atom<'a>) {
-        let part = &self.parts[self.parts.partition_point(|part| part.first <= id) - 1];
-        (part, &part.atoms.list[(id - part.first) as usize])
+    fn add(&mut self, item: Item, entity: Entity) -> Id {
+        self.items.push(item);
+        self.entities.push(entity);
+        self.entities.len() as Id - 1
     }
 
-    pub fn size(&self, id: Id) -> usize {
-        self.atom(id).1.range.len()
+    fn add_atoms(&mut self, part: &mut Part<'a>) {
+        for (index, atom) in part.atoms.list.iter().enumerate() {
+            let id = self.add(Item::Atom(index), part.atom_entity(atom));
+            let Some(symbol) = atom.symbol().map(|symbol| &part.image.symbols[symbol]) else { continue };
+            if symbol.linkage != Linkage::Local {
+                part.by_name.entry(&symbol.name).or_insert(id);
+            }
+            if symbol.linkage == Linkage::Global && !part.image.is_linked {
+                self.promoted.entry(&symbol.name).or_insert(id);
+            }
+        }
+        let leftovers = &part.atoms.list[part.atoms.leftovers.clone()];
+        let mut first = part.atoms.leftovers.start;
+        for own in leftovers.chunk_by(|a, b| a.section == b.section) {
+            let name = part.qualified(part.section_key(own[0].section).as_bytes());
+            let entity = Entity::new(name, UnitType::Module, Identity::Fixed, own.len());
+            self.add(Item::Leftovers(first..first + own.len()), Entity { unproven: Some(UNHELD), ..entity });
+            first += own.len();
+        }
     }
 
-    pub fn address(&self, id: Id) -> u64 {
-        let (part, atom) = self.atom(id);
-        part.image.address(atom.start())
+    fn add_sections(&mut self, part: &mut Part<'a>) {
+        for (index, section) in part.image.sections.iter().enumerate() {
+            let name = |what: &str| part.qualified(format!("{what} {}", part.section_key(index)).as_bytes());
+            let is_shared = section.own_name_length.is_none();
+            let ids = if section.role == Role::Ignored || section.is_implied {
+                [None; 2]
+            } else if is_shared {
+                let identity =
+                    if section.is_ordered && section.size > 0 { Identity::Fixed } else { Identity::Declared };
+                let entity = Entity::new(name("section"), UnitType::Module, identity, 0);
+                let sequence = section.is_ordered.then(|| xxh3_64(entity.key.as_bytes()));
+                let alignment = Entity::new(name("alignment of"), UnitType::Module, Identity::Declared, 0);
+                [
+                    self.add(Item::Section(index), Entity { sequence, ..entity }),
+                    self.add(Item::Alignment(index), alignment),
+                ]
+                .map(Some)
+            } else {
+                let entity = Entity::new(name("section"), UnitType::Data, Identity::Content, 0);
+                [
+                    Some(self.add(
+                        Item::Section(index),
+                        Entity { unproven: Some("a section without symbols differs"), ..entity },
+                    )),
+                    None,
+                ]
+            };
+            part.sections.push(ids);
+        }
+    }
+
+    fn add_facts(&mut self, part: &mut Part<'a>) {
+        for (index, fact) in part.image.facts.iter().enumerate() {
+            let (unit_type, identity) = match fact.subject {
+                Subject::Import => (UnitType::Module, Identity::Declared),
+                Subject::Symbol => (UnitType::Data, Identity::Fixed),
+                Subject::Header => (UnitType::Module, Identity::Fixed),
+            };
+            let name = if fact.subject == Subject::Header {
+                part.qualified(&fact.name)
+            } else {
+                Text::decode(&fact.name)
+            };
+            let key = part.qualified(&without_suffixes(&fact.name));
+            let id = self.add(Item::Fact(index), Entity { key, ..Entity::new(name, unit_type, identity, 0) });
+            if fact.subject != Subject::Header {
+                part.by_name.entry(&fact.name).or_insert(id);
+            }
+        }
+    }
+
+    pub fn item(&self, id: Id) -> (&Part<'a>, &Item) {
+        (&self.parts[self.parts.partition_point(|part| part.first <= id) - 1], &self.items[id as usize])
+    }
+
+    pub fn atom(&self, id: Id) -> Option<(&Part<'a>, &Atom<'a>)> {
+        let (part, &Item::Atom(index)) = self.item(id) else { return None };
+        Some((part, &part.atoms.list[index]))
     }
 
     pub fn bytes(&self, id: Id) -> &'a [u8] {
-        let (part, atom) = self.atom(id);
-        part.image.sections[atom.section].slice(atom.range.clone())
+        self.atom(id).map_or(&[], |(part, atom)| part.image.sections[atom.section].slice(atom.range.clone()))
     }
 }
 
 impl<'a> Module for Binary<'a> {
     type Scratch<'m>
-        = (Code<'m>, Stubs<'m>)
+        = (Code<'m>, Outline)
     where
         Self: 'm;
 
-    const NOISE: &'static str = "only addresses moved";
+    const NOISE: &'static str = "only addresses or padding moved";
     const REFERS_BY_NAME: bool = false;
     const IS_SLOW_TO_SHOW: bool = true;
 
@@ -139,23 +282,63 @@ impl<'a> Module for Binary<'a> {
 
     fn normalize<'m>(
         &'m self,
-        (code, stubs): &mut Self::Scratch<'m>,
+        (code, outline): &mut Self::Scratch<'m>,
         id: Id,
         sink: &mut impl Sink,
     ) -> Result<()> {
         self.source.check_cancelled()?;
-        let (part, atom) = self.atom(id);
-        let mut emitter = Emitter { binary: self, part, stubs, sink };
-        match self.entities[id as usize].unit_type {
-            UnitType::Function => emitter.function(atom, code),
-            _ => emitter.data(atom, self.entities[id as usize].identity.is_named()),
+        let (part, item) = self.item(id);
+        let is_terse = !self.entities[id as usize].identity.is_named() && matches!(item, Item::Atom(_));
+        let mut emitter = Emitter::new(part, sink, is_terse);
+        match item {
+            Item::Atom(index) => emitter.whole_atom(&part.atoms.list[*index], code, outline),
+            Item::Section(index) => emitter.whole_section(*index),
+            Item::Alignment(index) => {
+                emitter.alignment(*index);
+                sink.end_line(0);
+            }
+            Item::Leftovers(atoms) => {
+                for index in atoms.clone() {
+                    sink.reference(part.id_of_atom(index));
+                    sink.end_line(part.atoms.list[index].range.start as u64);
+                }
+            }
+            Item::Fact(index) => {
+                let fact = &part.image.facts[*index];
+                emitter.record(&fact.record, 0);
+                match self.promoted.get(&*fact.name).filter(|_| fact.subject == Subject::Import) {
+                    Some(&definition) => sink.dependency(definition),
+                    None if fact.subject == Subject::Import => sink.hidden(&fact.name),
+                    None => {}
+                }
+                sink.end_line(0);
+            }
+            Item::Outside => {
+                for run in &self.contents.outside {
+                    let bytes = &self.contents.ledger.file[run.clone()];
+                    emitter.record(Record::default().push(Piece::Bytes(bytes)).end_line(), run.start as u64);
+                }
+            }
         }
         Ok(())
     }
 
+    fn show_content(&self, id: Id) -> Option<String> {
+        match self.item(id) {
+            (part, &Item::Section(index)) => Some(part.image.sections[index].name.clone()),
+            (part, &Item::Atom(index)) if part.atoms.list[index].form == Form::Stub => {
+                Some(match stub_target(part.image, part.atoms.list[index].start())? {
+                    Target::Named(name, _) => demangle(name).unwrap_or_else(|| lossy(name)),
+                    target => lossy(part.name_of_atom(part.atoms.holder_at(target.location()?)?)),
+                })
+            }
+            _ => None,
+        }
+    }
+
     fn show_reference(&self, id: Id) -> String {
         let name = &self.entities[id as usize].name;
-        demangle(name.as_bytes()).unwrap_or_else(|| name.to_string())
+        self.show_content(id).or_else(|| demangle(name.as_bytes())).unwrap_or_else(|| name.to_string())
     }
 
     /// Of one of scriptc's strings, the text says it all.

@@ -10,25 +10,21 @@ use indexmap::IndexMap;
 use std::borrow::Cow;
 use std::ops::Range;
 
-pub enum Holder<'a> {
+enum Holder<'a> {
     Symbol(&'a [u8]),
     Section(&'a Section<'a>),
     Other(&'static str),
 }
 
 /// Calls `each` for consecutive ranges that cover the file exactly. Where things overlap, the first wins.
-pub fn attribute<'a>(binary: &'a Binary<'a>, mut each: impl FnMut(Holder<'a>, Range<usize>)) {
+fn attribute<'a>(binary: &'a Binary<'a>, mut each: impl FnMut(Holder<'a>, Range<usize>)) {
     let file = binary.source.in_memory().unwrap_or_default();
     let mut sections = Vec::new();
     for part in &binary.parts {
-        let mut symbols = part.atoms.named();
-        for (index, section) in part.image.sections.iter().enumerate() {
-            let own;
-            (own, symbols) = symbols.split_at(symbols.partition_point(|atom| atom.section == index));
-            sections.extend((!section.bytes.is_empty()).then_some((section, own)));
-        }
+        let own = part.image.sections.iter().enumerate().filter(|(_, section)| !section.bytes.is_empty());
+        sections.extend(own.map(|(index, section)| (section, index, part)));
     }
-    sections.sort_by_key(|(section, _)| section.file_offset);
+    sections.sort_by_key(|(section, ..)| section.file_offset);
     let mut at = 0;
     let mut claim = |holder: Option<Holder<'a>>, end: usize| {
         let range = at..end.min(file.len());
@@ -44,12 +40,15 @@ pub fn attribute<'a>(binary: &'a Binary<'a>, mut each: impl FnMut(Holder<'a>, Ra
             each(holder.unwrap_or_else(gap), range);
         }
     };
-    for (section, symbols) in sections {
+    for (section, index, part) in sections {
         let place = |offset: usize| section.file_offset + offset.min(section.bytes.len());
         claim(None, section.file_offset);
-        for symbol in symbols {
-            claim(Some(Holder::Section(section)), place(symbol.range.start));
-            claim(Some(Holder::Symbol(symbol.name)), place(symbol.range.end));
+        for holder in
+            part.atoms.holders_in(index).filter(|&holder| part.atoms.list[holder].symbol().is_some())
+        {
+            let range = &part.atoms.list[holder].range;
+            claim(Some(Holder::Section(section)), place(range.start));
+            claim(Some(Holder::Symbol(part.name_of_atom(holder))), place(range.end));
         }
         claim(Some(Holder::Section(section)), place(usize::MAX));
     }

@@ -1,10 +1,10 @@
 //! Finds what x86-64 instructions refer to.
 
 use super::code::{Access, Code, Function, Instruction, Operand, TARGET_MARK};
-use super::image::{Fixup, Target};
+use super::image::{Fixup, Location, POINTER, Role, Target};
 use iced_x86::{
-    self as iced, Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySize, MemorySizeOptions,
-    Mnemonic, OpKind, Register,
+    self as iced, Decoder, DecoderOptions, FlowControl, Formatter, IntelFormatter, MemorySize,
+    MemorySizeOptions, Mnemonic, OpKind, Register,
 };
 use std::cell::RefCell;
 
@@ -18,8 +18,11 @@ enum Held {
     /// An entry of the table that this operand points to.
     Entry(usize),
     ThreadPointer,
+    /// The slot that asks for this module's block of thread-locals, and then that block's address.
+    ModuleSlot,
+    ThreadBlock,
     /// The immediate of the instruction at this index, which may be a thread-local's offset.
-    Offset(usize, i64),
+    Offset(usize),
 }
 
 fn slot(register: Register) -> usize {
@@ -55,6 +58,21 @@ struct Scan<'f, 'i, 'a> {
     function: &'f Function<'i, 'a>,
     code: &'f mut Code<'a>,
     held: [Held; 17],
+    /// The function gets at thread-locals through a register: from the thread pointer, or from the block's start.
+    uses_thread_pointer: bool,
+    uses_thread_block: bool,
+    /// The 32-bit numbers that nothing has explained, in a file that has thread-locals.
+    wide_numbers: Vec<WideNumber>,
+}
+
+struct WideNumber {
+    instruction: usize,
+    /// Where it is in the instruction.
+    field: usize,
+    value: i64,
+    is_immediate: bool,
+    /// It would have been written in one byte, had the assembler known it.
+    was_left_to_linker: bool,
 }
 
 impl<'a> Scan<'_, '_, 'a> {
@@ -62,10 +80,7 @@ impl<'a> Scan<'_, '_, 'a> {
     fn may_hold_address(&self, instruction: &iced::Instruction) -> bool {
         self.function.image.fixed_extents.is_some()
             || instruction.memory_base() == Register::RIP
-            || instruction.segment_prefix() == Register::FS
-            || [instruction.memory_base(), instruction.op0_register()]
-                .into_iter()
-                .any(|register| self.held[slot(register)] == Held::ThreadPointer)
+            || self.function.image.thread_local_base().is_some()
     }
 
     /// Records an operand of the last instruction, and masks its field.
@@ -75,7 +90,7 @@ impl<'a> Scan<'_, '_, 'a> {
         field: (usize, usize),
         target: Target<'a>,
         access: Access,
-        kind: u32,
+        kind: u64,
         is_immediate: bool,
     ) {
         let instruction = self.code.instructions.len() - 1;
@@ -89,10 +104,20 @@ impl<'a> Scan<'_, '_, 'a> {
             || image.relative(start, instruction.near_branch_target() as i64),
             |fixup| fixup.target.plus(4),
         );
-        // Short and near jumps differ only by how far things have moved.
+        // Short and near jumps differ only by how far things have moved. Their prefixes count.
+        let own_length = if instruction.is_jcc_near() {
+            6
+        } else if instruction.len() < 5 {
+            2
+        } else {
+            5
+        };
         let last = self.code.instructions.last_mut().expect("it was just added");
-        last.masked = (0xd6 | (instruction.mnemonic() as u128) << 8).to_le_bytes();
-        self.add((0, 0), target, Access::Branch, 0, false);
+        let prefixes = u128::from_le_bytes(last.masked)
+            & !(u128::MAX << (8 * instruction.len().saturating_sub(own_length)));
+        last.masked = (0xd6 | (instruction.mnemonic() as u128) << 8 | prefixes << 24).to_le_bytes();
+        let access = if instruction.is_call_near() { Access::Call } else { Access::Jump };
+        self.add((0, 0), target, access, fixup.map_or(0, |fixup| fixup.kind), false);
     }
 
     fn relocated(
@@ -109,54 +134,109 @@ impl<'a> Scan<'_, '_, 'a> {
             0
         };
         // Only a plain relocation leads to the bytes that the instruction reads.
-        let is_plain = matches!(fixup.target, Target::At(at) if self.function.image.sections[at.section].role == super::image::Role::Constants);
+        let is_plain = matches!(fixup.target, Target::At(at) if self.function.image.sections[at.section].role == Role::Constants);
         let access = if is_displacement && is_plain { memory_access(instruction) } else { Access::Address };
-        self.add((at, fixup.size), fixup.target.plus(to_end), access, fixup.kind, !is_displacement);
+        self.add(
+            (at, fixup.size),
+            fixup.target.plus(to_end),
+            access,
+            fixup.kind.wrapping_add(2 * at as u64),
+            !is_displacement,
+        );
     }
 
     fn displacement(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
         let Function { image, start, .. } = *self.function;
         let (value, base) = (instruction.memory_displacement64(), instruction.memory_base());
-        let in_thread =
-            instruction.segment_prefix() == Register::FS || self.held[slot(base)] == Held::ThreadPointer;
+        let (held, field) =
+            (self.held[slot(base)], (fields.displacement_offset(), fields.displacement_size()));
         let target = match base {
             Register::RIP => Some(image.relative(start, value as i64)),
-            _ if fields.displacement_size() < 4 => None,
-            _ if in_thread => image.thread_local(value as i64).map(Target::At),
+            _ if field.1 < 4 => return,
+            _ if instruction.segment_prefix() == Register::FS || held == Held::ThreadPointer => {
+                image.thread_local(value as i64).map(Target::At)
+            }
+            _ if held == Held::ThreadBlock => image.in_thread_block(value as i64).map(Target::At),
             _ => image.guess_pointer(value, base == Register::None).map(Target::At),
         };
-        if let Some(target) = target {
-            self.add(
-                (fields.displacement_offset(), fields.displacement_size()),
-                target,
-                memory_access(instruction),
-                0,
-                false,
-            );
+        match target {
+            Some(target) => self.add(field, target, memory_access(instruction), 0, false),
+            None if matches!(base, Register::RSP | Register::None) => {}
+            None => self.note_number(field.0, value as i64, false, i8::try_from(value as i64).is_ok()),
         }
     }
 
     fn immediate(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
         let image = self.function.image;
         let Ok(value) = instruction.try_immediate(instruction.op_count().saturating_sub(1)) else { return };
-        let target = match instruction.mnemonic() {
-            Mnemonic::Add if self.held[slot(instruction.op0_register())] == Held::ThreadPointer => {
-                image.thread_local(value as i64)
+        let target = match (instruction.mnemonic(), self.held[slot(instruction.op0_register())]) {
+            (Mnemonic::Add, Held::ThreadPointer) => image.thread_local(value as i64),
+            (Mnemonic::Add, Held::ThreadBlock) => image.in_thread_block(value as i64),
+            (Mnemonic::Mov | Mnemonic::Push | Mnemonic::Cmp | Mnemonic::Add | Mnemonic::Sub, _) => {
+                let is_own = |place: &Location| self.function.offset_of(Target::At(*place)).is_some();
+                image.guess_pointer(value, false).or_else(|| image.guess_pointer(value, true).filter(is_own))
             }
-            Mnemonic::Mov | Mnemonic::Push | Mnemonic::Cmp | Mnemonic::Add | Mnemonic::Sub => {
-                image.guess_pointer(value, false)
-            }
-            _ => None,
+            _ => return,
         };
-        if let Some(target) = target {
-            self.add(
-                (fields.immediate_offset(), fields.immediate_size()),
-                Target::At(target),
-                Access::Address,
-                0,
-                true,
-            );
+        let field = (fields.immediate_offset(), fields.immediate_size());
+        let is_small_addend = instruction.mnemonic() == Mnemonic::Add && i8::try_from(value as i64).is_ok();
+        match target {
+            Some(target) => self.add(field, Target::At(target), Access::Address, 0, true),
+            None if instruction.op0_register().is_gpr64()
+                && matches!(instruction.mnemonic(), Mnemonic::Add | Mnemonic::Mov) =>
+            {
+                self.note_number(field.0, value as i64, true, is_small_addend)
+            }
+            None => self.code.possible_targets.extend(image.possible_pointer(value)),
         }
+    }
+
+    fn note_number(&mut self, field: usize, value: i64, is_immediate: bool, was_left_to_linker: bool) {
+        let instruction = self.code.instructions.len() - 1;
+        self.code.possible_targets.extend(self.function.image.possible_pointer(value as u64));
+        self.wide_numbers.push(WideNumber { instruction, field, value, is_immediate, was_left_to_linker });
+    }
+
+    /// Following registers in the order of the code misses some thread-locals. Any wide number may be one.
+    fn resolve_wide_numbers(&mut self) {
+        let image = self.function.image;
+        for WideNumber { instruction, field, value, is_immediate, was_left_to_linker } in
+            self.wide_numbers.drain(..)
+        {
+            let in_block = || image.in_thread_block(value).filter(|_| self.uses_thread_block);
+            let Some(variable) =
+                image.thread_local(value).filter(|_| self.uses_thread_pointer).or_else(in_block)
+            else {
+                continue;
+            };
+            if was_left_to_linker {
+                self.code.instructions[instruction].masked[field..field + 4].fill(0);
+                let operand = Operand {
+                    instruction,
+                    target: Target::At(variable),
+                    access: Access::Address,
+                    kind: 0,
+                    is_immediate,
+                };
+                self.code.operands.push(operand);
+            } else {
+                self.code.possible_targets.push(variable);
+            }
+        }
+        self.code.operands.sort_by_key(|operand| operand.instruction);
+    }
+
+    /// Whether the last operand is the slot with which `__tls_get_addr` finds this module's whole block.
+    fn takes_module_slot(&self) -> bool {
+        let image = self.function.image;
+        let Some(slot) = self.code.operands.last().and_then(|operand| operand.target.location()) else {
+            return false;
+        };
+        image.thread_local_base().is_some()
+            && image
+                .fixup_at(slot)
+                .is_some_and(|fixup| matches!(fixup.target, Target::Named(b"<this module>", _)))
+            && image.fixup_at(slot.plus(POINTER as i64)).is_none()
     }
 
     /// Follows registers far enough to recognise offset tables and thread-local accesses.
@@ -164,26 +244,24 @@ impl<'a> Scan<'_, '_, 'a> {
         let (base, destination) =
             (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
         let in_thread = instruction.segment_prefix() == Register::FS;
-        if let (true, Held::Offset(index, offset)) = (in_thread, base)
-            && let Some(variable) = self.function.image.thread_local(offset)
+        let is_direct =
+            instruction.memory_base() == Register::None && instruction.memory_index() == Register::None;
+        self.uses_thread_pointer |= in_thread && (!is_direct || instruction.memory_displacement64() == 0);
+        if let (true, Held::Offset(index)) = (in_thread, base)
+            && let Some(number) = self.wide_numbers.iter_mut().rfind(|number| number.instruction == index)
         {
-            self.code.instructions[index].masked[3..7].fill(0);
-            let operand = Operand {
-                instruction: index,
-                target: Target::At(variable),
-                access: Access::Address,
-                kind: 0,
-                is_immediate: true,
-            };
-            self.code
-                .operands
-                .insert(self.code.operands.partition_point(|it| it.instruction < index), operand);
-            self.held = Default::default();
+            number.was_left_to_linker = true;
+        }
+        if instruction.mnemonic() == Mnemonic::Call {
+            let is_block = std::mem::take(&mut self.held[slot(Register::RDI)]) == Held::ModuleSlot;
+            self.held[slot(Register::RAX)] = if is_block { Held::ThreadBlock } else { Held::Nothing };
+            self.uses_thread_block |= is_block;
         }
         if instruction.op0_kind() != OpKind::Register || destination == 16 {
             return;
         }
         self.held[destination] = match (instruction.mnemonic(), base) {
+            (Mnemonic::Lea, _) if has_operand && self.takes_module_slot() => Held::ModuleSlot,
             (Mnemonic::Lea, _) if has_operand => Held::Address(self.code.operands.len() - 1),
             (Mnemonic::Movsxd, Held::Address(table)) if instruction.memory_index_scale() == 4 => {
                 Held::Entry(table)
@@ -196,7 +274,12 @@ impl<'a> Scan<'_, '_, 'a> {
                 Held::ThreadPointer
             }
             (Mnemonic::Mov, _) if instruction.op1_kind() == OpKind::Immediate32to64 && !has_operand => {
-                Held::Offset(self.code.instructions.len() - 1, instruction.immediate32to64())
+                Held::Offset(self.code.instructions.len() - 1)
+            }
+            (Mnemonic::Mov, _) if instruction.op1_register().is_gpr64() => {
+                Some(self.held[slot(instruction.op1_register())])
+                    .filter(|held| matches!(held, Held::ThreadPointer | Held::ThreadBlock | Held::ModuleSlot))
+                    .unwrap_or_default()
             }
             (Mnemonic::Add, _) => {
                 if let [Held::Entry(a), Held::Address(b)] | [Held::Address(a), Held::Entry(b)] =
@@ -223,11 +306,11 @@ impl<'a> Scan<'_, '_, 'a> {
         let section = &image.sections[table.section];
         let entry = section
             .number(table.offset as usize, 4)
-            .filter(|&entry| entry != 0 && section.role != super::image::Role::Variables);
+            .filter(|&entry| entry != 0 && section.role != Role::Variables);
         if entry.is_some_and(|entry| function.offset_of(image.relative(table, entry)).is_some()) {
             match function.offset_of(operand.target) {
                 Some(offset) if entry < Some(0) => self.code.end = self.code.end.min(offset),
-                None if image.is_linked && section.role == super::image::Role::Constants => {
+                None if image.is_linked && section.role == Role::Constants => {
                     operand.access = Access::OffsetTable
                 }
                 _ => {}
@@ -238,7 +321,14 @@ impl<'a> Scan<'_, '_, 'a> {
 
 pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
     let mut decoder = Decoder::new(64, function.bytes, DecoderOptions::NONE);
-    let mut scan = Scan { function, code, held: Default::default() };
+    let mut scan = Scan {
+        function,
+        code,
+        held: Default::default(),
+        uses_thread_pointer: false,
+        uses_thread_block: false,
+        wide_numbers: Vec::new(),
+    };
     let (mut fixups, mut instruction) = (function.fixups(), iced::Instruction::default());
     while decoder.position() < scan.code.end {
         let offset = decoder.position();
@@ -249,14 +339,32 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
             None => bytes.iter().rev().fold(0, |encoding, &byte| encoding << 8 | u128::from(byte)),
         };
         let masked = encoding.to_le_bytes();
-        let is_padding = matches!(instruction.mnemonic(), Mnemonic::Nop | Mnemonic::Int3) || encoding == 0;
-        scan.code.instructions.push(Instruction { offset, length: bytes.len() as u8, is_padding, masked });
-
         let end = function.start.offset as usize + decoder.position();
         let own;
         (own, fixups) = fixups.split_at(fixups.iter().take_while(|fixup| fixup.offset < end).count());
+        let is_nop = instruction.mnemonic() == Mnemonic::Nop && own.is_empty();
+        let is_padding =
+            is_nop || (instruction.mnemonic() == Mnemonic::Int3 || encoding == 0) && own.is_empty();
+        scan.code.instructions.push(Instruction {
+            offset,
+            length: bytes.len() as u8,
+            is_padding,
+            is_nop,
+            masked,
+        });
+        if !is_padding {
+            let goes_on =
+                matches!(instruction.flow_control(), FlowControl::Next | FlowControl::ConditionalBranch);
+            scan.code.falls_through = goes_on && instruction.mnemonic() != Mnemonic::Hlt;
+        } else if instruction.mnemonic() == Mnemonic::Int3 {
+            scan.code.falls_through = false;
+        }
+
         let before = scan.code.operands.len();
-        if instruction.op0_kind() == OpKind::NearBranch64 {
+        if instruction.op0_kind() == OpKind::NearBranch64
+            && own.iter().all(|it| it.offset + 4 == end)
+            && own.len() < 2
+        {
             scan.branch(&instruction, own.first());
         } else if !own.is_empty() {
             own.iter().for_each(|fixup| {
@@ -277,7 +385,15 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
         }
         scan.track(&instruction, has_operand);
     }
+    scan.resolve_wide_numbers();
     code.end = decoder.position();
+}
+
+/// The length of the instruction that `bytes` start with if it does nothing, and otherwise 0.
+pub fn nop_length(bytes: &[u8]) -> usize {
+    Some(Decoder::new(64, bytes, DecoderOptions::NONE).decode())
+        .filter(|it| it.mnemonic() == Mnemonic::Nop)
+        .map_or(0, |it| it.len())
 }
 
 pub fn show(bytes: &[u8], operands: &[Operand]) -> String {
@@ -300,7 +416,7 @@ pub fn show(bytes: &[u8], operands: &[Operand]) -> String {
     let mut instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
     for operand in operands {
         match operand.access {
-            Access::Branch => instruction.set_near_branch64(STAND_IN.into()),
+            Access::Jump | Access::Call => instruction.set_near_branch64(STAND_IN.into()),
             _ if operand.is_immediate => drop(
                 instruction.try_set_immediate_u64(instruction.op_count().saturating_sub(1), STAND_IN.into()),
             ),

@@ -10,10 +10,11 @@ use foldhash::HashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
-/// Fields of a node that are shown in their own way, follow from others, or only say where it came from.
-const IMPLIED: [&str; 13] = [
-    "id",
-    "title",
+/// Fields of a node that are shown in their own way, or only say where it came from.
+const LEFT_OUT: [&str; 4] = ["id", "title", "origin", "sourcePosition"];
+
+/// Fields that a reader can do without, but that are compared.
+const DETAILS: [&str; 9] = [
     "label",
     "opcode",
     "opinfo",
@@ -23,11 +24,9 @@ const IMPLIED: [&str; 13] = [
     "live",
     "rankInputs",
     "rankWithInput",
-    "origin",
-    "sourcePosition",
 ];
 
-fn graph(data: Value, annotations: &[Value], out: &mut String) {
+fn graph(data: Value, annotations: &[Value], whole: bool, out: &mut String) {
     let list = |key| data.get(key).into_iter().flat_map(Value::elements);
     let mut inputs: HashMap<&[u8], Vec<&[u8]>> = HashMap::default();
     for edge in list("edges") {
@@ -53,9 +52,9 @@ fn graph(data: Value, annotations: &[Value], out: &mut String) {
         let title = node.get("title").or(node.get("label")).map(to_display).unwrap_or_default();
         let inputs = lossy(&inputs.get(id).map(|inputs| inputs.join(&b", "[..])).unwrap_or_default());
         let _ = write!(out, "{}: {title}({inputs})", lossy(id));
-        for (key, value) in node
-            .members()
-            .filter(|(key, _)| !IMPLIED.iter().any(|implied| key.spelling() == implied.as_bytes()))
+        let is_among = |keys: &[&str], key: Value| keys.iter().any(|it| key.spelling() == it.as_bytes());
+        for (key, value) in
+            node.members().filter(|&(key, _)| !is_among(&LEFT_OUT, key) && !is_among(&DETAILS, key))
         {
             let _ = write!(out, " {}={}", lossy(key.spelling()), to_display(value));
         }
@@ -63,6 +62,17 @@ fn graph(data: Value, annotations: &[Value], out: &mut String) {
     }
     for block in list("blocks") {
         let _ = writeln!(out, "block {}", stringify(block));
+    }
+    if whole {
+        for node in list("nodes") {
+            let details =
+                ["id"].iter().chain(&DETAILS).filter_map(|key| Some(to_display(node.get(key)?).to_string()));
+            let _ = writeln!(out, "node {}", details.collect::<Vec<_>>().join(" | "));
+        }
+        list("edges").for_each(|edge| outline("edge ", edge, 0, out));
+        let others =
+            data.members().filter(|(key, _)| !["nodes", "edges", "blocks"].iter().any(|it| key.is(it)));
+        others.for_each(|(key, value)| outline(&format!("{}: ", lossy(key.spelling())), value, 1, out));
     }
 }
 
@@ -84,8 +94,8 @@ fn outline(label: &str, value: Value, levels: usize, out: &mut String) {
     }
 }
 
-/// `range` holds a phase and then, after commas, its annotations.
-pub fn render(cursor: &mut Cursor, range: Range<usize>) -> Result<String> {
+/// `range` holds a phase and then, after commas, its annotations. `is_whole` leaves out nothing but positions.
+pub fn render(cursor: &mut Cursor, range: Range<usize>, is_whole: bool) -> Result<String> {
     let source = cursor.source_of();
     let whole = cursor.slice(range.clone())?;
     let (mut trees, mut rest) = (Vec::new(), whole);
@@ -102,11 +112,11 @@ pub fn render(cursor: &mut Cursor, range: Range<usize>) -> Result<String> {
         .first()
         .into_iter()
         .flat_map(|phase| phase.members())
-        .filter(|(key, _)| !key.is("name") && !key.is("type"))
+        .filter(|(key, _)| !key.is("name") && (is_whole || !key.is("type")))
     {
         match value.text() {
             Some(text) if key.is("data") => out += &text.to_string(),
-            _ if value.get("nodes").is_some() => graph(value, &roots[1..], &mut out),
+            _ if value.get("nodes").is_some() => graph(value, &roots[1..], is_whole, &mut out),
             _ => outline(
                 &format!("{}: ", lossy(key.spelling())),
                 value,
@@ -114,6 +124,9 @@ pub fn render(cursor: &mut Cursor, range: Range<usize>) -> Result<String> {
                 &mut out,
             ),
         }
+    }
+    for annotation in roots.iter().skip(1).filter(|_| is_whole) {
+        outline("", *annotation, 2, &mut out);
     }
     Ok(out)
 }

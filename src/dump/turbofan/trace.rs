@@ -292,7 +292,7 @@ impl Trace {
         match query {
             Query::Summary() => json(self.summary()),
             Query::PhaseText(index) => {
-                json(text::render(&mut source.cursor(), phase(index)?.snapshot.range.clone())?)
+                json(text::render(&mut source.cursor(), phase(index)?.snapshot.range.clone(), false)?)
             }
             Query::Schedule(index) if phase(index)?.kind != "schedule" => json(()),
             Query::Schedule(index) => json(schedule::parse(

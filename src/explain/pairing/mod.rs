@@ -129,7 +129,7 @@ impl Search<'_> {
 
     fn can_rename(&self, pair: [Id; 2]) -> bool {
         let [a, b] = [0, 1].map(|side| self.graphs[side].entity(pair[side]));
-        a.identity != Identity::Fixed && b.identity != Identity::Fixed && a.unit_type == b.unit_type
+        a.identity.can_be_renamed() && b.identity.can_be_renamed() && a.unit_type == b.unit_type
     }
 
     fn same_stem(&self, [a, b]: [Id; 2]) -> bool {
@@ -224,7 +224,8 @@ impl Search<'_> {
     /// sure to keep them. 0 for an entity that has no body.
     fn shapes(&self) -> Labels {
         let (labels, _) = label(self.graphs, |side, id| match self.graphs[side].entity(id) {
-            entity if entity.identity == Identity::Fixed => xxh3_128(entity.key.as_bytes()),
+            entity if !entity.identity.is_named() => 0,
+            entity if !entity.identity.can_be_renamed() => xxh3_128(entity.key.as_bytes()),
             _ => 1,
         });
         let hasher = &mut Hasher::default();

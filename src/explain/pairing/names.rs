@@ -5,17 +5,8 @@ use crate::explain::model::Id;
 use crate::text::Text;
 use foldhash::HashMap;
 
-/// A name without its numbers and hashes, which the names that one counter made have in common.
-/// scriptc hashes its counter.
 pub fn stem(name: &Text) -> Vec<u8> {
-    const SHORTEST_HASH: usize = 8;
-    let is_hex = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
-    let runs = name.as_bytes().chunk_by(|a, b| is_hex(a) && is_hex(b));
-    runs.filter(|run| run.len() < SHORTEST_HASH)
-        .flatten()
-        .copied()
-        .filter(|byte| !byte.is_ascii_digit())
-        .collect()
+    crate::suffixes::stem(name.as_bytes())
 }
 
 /// A number for each entity's key, equal across the sides, and how often each side has each.

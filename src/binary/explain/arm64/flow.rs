@@ -20,6 +20,8 @@ enum Held {
     /// The thread pointer, and the same with the upper bits of an offset added by an instruction.
     ThreadPointer,
     ThreadOffset(i64, usize),
+    /// The `movz` with which a linker starts a small offset from the thread pointer.
+    OffsetStart,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,13 +95,21 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
             _ => None,
         };
         self.completed[index] = low.and_then(|(low, access)| match base {
-            Held::Page(page, _) => Some((image.target(page.wrapping_add(low)), access)),
+            Held::Page(page, upper) => {
+                self.is_partial[upper] = true;
+                Some((image.target(page.wrapping_add(low)), access))
+            }
             Held::ThreadOffset(high, upper) => {
                 self.is_partial[upper] = true;
                 Some((Target::At(image.thread_local(high + low as i64)?), Access::Address))
             }
             _ => None,
         });
+        // movk
+        if let (0xf280_0000, Held::OffsetStart) = (word & 0xffe0_0000, registers[register(word, 0)]) {
+            self.completed[index] =
+                image.thread_local((word >> 5 & 0xffff).into()).map(|it| (Target::At(it), Access::Address));
+        }
         let result = match (distance, base, other) {
             (Some((pages, Access::Partial)), ..) => {
                 let page = image.address(self.function.start.plus(index as i64 * 4)) & !0xfff;
@@ -107,6 +117,7 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
             }
             (Some((_, Access::Address)), ..) => Held::Address(index),
             _ if is_add_immediate(word) && self.completed[index].is_some() => Held::Address(index),
+            _ if word & 0xffff_ffe0 == 0xd2a0_0000 => Held::OffsetStart,
             _ if word & 0xffff_ffe0 == 0xd53b_d040 => Held::ThreadPointer,
             (_, Held::ThreadPointer, _) if is_add_immediate(word) && is_high => {
                 Held::ThreadOffset((immediate << 12) as i64, index)

@@ -5,7 +5,7 @@ mod relaxation;
 mod words;
 
 use super::code::{Access, Code, Function, Instruction, Operand, TARGET_MARK};
-use super::image::{Role, Target};
+use super::image::{Fixup, Role, Target};
 use flow::Flow;
 pub use words::access_size;
 use words::*;
@@ -25,8 +25,7 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
     let mut fixups = function.fixups().iter().peekable();
     for (index, Effect { word, distance, .. }) in flow.effects.iter().copied().enumerate() {
         let here = start.plus(index as i64 * 4);
-        let fixup =
-            std::iter::from_fn(|| fixups.next_if(|fixup| (fixup.offset as i64) < here.offset + 4)).last();
+        let fixup = fixups.next_if(|fixup| (fixup.offset as i64) < here.offset + 4);
         let resolved = match (fixup, distance) {
             (Some(fixup), _) => {
                 let is_constant = matches!(fixup.target, Target::At(at) if image.sections[at.section].role == Role::Constants);
@@ -50,6 +49,9 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
         };
         let mut masked = [0; 16];
         let encoding = match resolved {
+            Some((Target::Derived, _)) => 0,
+            // An `adrp` whose register no instruction was seen to use keeps that register.
+            Some((_, Access::Partial)) if !flow.is_partial[index] => word & !address_field(word),
             Some((_, access)) if image.is_linked => {
                 relaxation::canonical(word & !address_field(word), access)
             }
@@ -57,25 +59,39 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
             None => word,
         };
         masked[..4].copy_from_slice(&encoding.to_le_bytes());
+        let is_padding = resolved.is_none() && is_padding(word);
         code.instructions.push(Instruction {
             offset: index * 4,
             length: 4,
-            is_padding: word == NOP || word == 0,
+            is_padding,
+            is_nop: is_padding && word == NOP,
             masked,
         });
-        let kind = fixup.map_or(0, |fixup| fixup.kind);
-        code.operands.extend(resolved.map(|(target, access)| Operand {
-            instruction: index,
-            target,
-            access,
-            kind,
-            is_immediate: false,
-        }));
+        if !is_padding {
+            code.falls_through =
+                !flow.effects[index].ends_flow && flow.effects[index].written != CALL_CLOBBERS;
+        }
+        let kind = |fixup: &Fixup| fixup.kind.wrapping_add(2 * (fixup.offset as i64 - here.offset) as u64);
+        let operand =
+            |target, access, kind| Operand { instruction: index, target, access, kind, is_immediate: false };
+        code.operands.extend(resolved.map(|(target, access)| operand(target, access, fixup.map_or(0, kind))));
+        while let Some(other) = fixups.next_if(|fixup| (fixup.offset as i64) < here.offset + 4) {
+            code.operands.push(operand(other.target, Access::Address, kind(other)));
+        }
     }
     code.end = flow.effects.len() * 4;
     if image.is_linked {
         relaxation::fold(&flow.effects, code);
     }
+}
+
+fn is_padding(word: u32) -> bool {
+    matches!(word, NOP | 0 | LINKER_TRAP)
+}
+
+/// 4 if `bytes` start with a word of padding, and otherwise 0.
+pub fn padding_length(bytes: &[u8]) -> usize {
+    4 * usize::from(bytes.first_chunk().is_some_and(|&word| is_padding(u32::from_le_bytes(word))))
 }
 
 pub fn show(bytes: &[u8], masked: &[u8], operands: &[Operand]) -> String {

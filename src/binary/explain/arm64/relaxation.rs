@@ -30,9 +30,9 @@ pub fn fold(effects: &[Effect], code: &mut Code) {
         let own = word(operand.instruction);
         let mut move_on = |index: &mut usize, encoding: u32| {
             for (at, encoding) in [(*index, NOP), (*index + 1, encoding)] {
-                let Instruction { masked, is_padding, .. } = &mut code.instructions[at];
+                let Instruction { masked, is_padding, is_nop, .. } = &mut code.instructions[at];
                 masked[..4].copy_from_slice(&encoding.to_le_bytes());
-                *is_padding = false;
+                (*is_padding, *is_nop) = (false, false);
             }
             *index += 1;
         };

@@ -5,6 +5,8 @@ use yaxpeax_arch::{Decoder, U8Reader};
 use yaxpeax_arm::armv8::a64::{self, InstDecoder, Opcode};
 
 pub const NOP: u32 = 0xd503_201f;
+/// What lld fills the room between functions with.
+pub const LINKER_TRAP: u32 = 0xd4d4_d4d4;
 /// `x0` to `x18`, and the link register.
 pub const CALL_CLOBBERS: u32 = 0x4007_ffff;
 pub const TWELVE_BITS: u32 = 0xfff << 10;
@@ -82,10 +84,11 @@ pub fn effect(word: u32) -> Effect {
         ADR | PRFM => Access::Address,
         LDRSW => memory(word, 4),
         LDR => memory(word, 4 << (word >> 30)),
-        _ => Access::Branch,
+        BL => Access::Call,
+        _ => Access::Jump,
     };
     effect.distance = distance.map(|distance| (distance, access));
-    effect.jumps = distance.is_some() && access == Access::Branch && opcode != BL;
+    effect.jumps = distance.is_some() && access == Access::Jump;
     effect.ends_flow = matches!(opcode, B | BR | RET | RETAA | RETAB | BRK | UDF);
     let written = match opcode {
         BL | BLR => return Effect { written: CALL_CLOBBERS, ..effect },
