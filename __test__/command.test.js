@@ -26,8 +26,8 @@ test("npm start's script exits 0", () => {
 test("identical bytes exit 0, and noise only when that is asked for", () => {
   const noisy = pair(
     "noise",
-    define("f", "%a = add i32 1, 1", "ret i32 %a"),
-    define("g", "%b = add i32 1, 1", "ret i32 %b"),
+    define("f", "%a = add i32 1, 1", "ret i32 %a").replace("define", "define internal"),
+    define("g", "%b = add i32 1, 1", "ret i32 %b").replace("define", "define internal"),
   );
   const codes = [[noisy[0], noisy[0]], noisy, [...noisy, "--ignore-noise"], [...example(), "--ignore-noise"]].map(
     (args) => command(...args).status,
@@ -149,4 +149,26 @@ describe("two directories", () => {
     command(...roots, "--html", file("report.html"));
     expect(fs.readFileSync(file("report.html"), "utf8")).toMatch(/^<!doctype html>[^]*smallest: p1/);
   });
+});
+
+test("--html refuses to overwrite an input, under any name", () => {
+  const paths = ["old", "new"].map((side) => file(`kept/${side}/main.ll`, define("f", `ret i32 ${side.length}`, side)));
+  fs.linkSync(paths[1], file("kept/other name"));
+  for (const args of [
+    [...paths, "--html", paths[0]],
+    [file("kept/old"), file("kept/new"), "--html", file("kept/other name")],
+  ])
+    expect(command(...args)).toMatchObject({ status: 2, stderr: expect.stringMatching(/would overwrite the input/) });
+  expect(paths.map((path) => fs.readFileSync(path, "utf8"))).toEqual(times(2, () => expect.stringMatching(/^define/)));
+});
+
+test("links to directories are followed, and a cycle ends", async () => {
+  for (const side of [0, 1]) {
+    file(`links/${side}/store/main.ll`, define("f", `ret i32 ${side}`));
+    file(`links/${side}/tree/note`, "");
+    fs.symlinkSync("../store", file(`links/${side}/tree/shop`));
+    fs.symlinkSync(".", file(`links/${side}/tree/again`));
+  }
+  const { programs } = await compareDirectories(file("links/0/tree"), file("links/1/tree"));
+  expect(programs.map(({ name, outcome }) => `${name} ${outcome}`)).toEqual([". identical", "shop differs"]);
 });

@@ -2,7 +2,7 @@ import fs from "node:fs";
 import { expect, test } from "vitest";
 import { compareDumps, explain, openDump, openTrace } from "../index.js";
 import { fixture } from "./support/run.js";
-import { changedLines } from "./support/units.js";
+import { changedLines, notNoise } from "./support/units.js";
 
 const read = (name) => fs.readFileSync(fixture(`dumps/${name}`), "utf8");
 const [cfg, llvm, racket, turbo] = ["small.cfg", "fib.llvm.txt", "example.racket.txt", "tiny.turbo.json"].map(read);
@@ -56,11 +56,15 @@ test("tells an input, an output and the list of passes apart", async () => {
   ]);
 });
 
+/** An address, in hexadecimal or decimal, as another run would have it. */
+const slid = (text) =>
+  (text.startsWith("0x") ? "0x" : "") + (Number(text) - 2 ** 40).toString(text[0] === "0" ? 16 : 10);
+
 test.each([
   ["dates", cfg, cfg.replace("date 1", "date 2")],
   ["metadata and attribute numbers", llvm, llvm.replace(/([!#])(\d+)/g, "$11$2")],
   ["gensyms", racket, racket.replace(/([a-z]\.)(\d+)\b/g, "$19$2")],
-  ["addresses", turbo, turbo.replace(/0x[\da-f]{2}([\da-f]{10})\b/g, "0x3c$1")],
+  ["addresses", turbo, turbo.replace(/0x[\da-f]{12}\b|\b\d{14,15}\b/g, slid)],
 ])("%s are no difference", async (_, a, b) => {
   expect(b).not.toBe(a);
   expect(new Set(await outcomes(a, b))).toEqual(new Set(["same"]));
@@ -87,4 +91,19 @@ test("a pc resolves to its nodes and inline stack, and back", async () => {
   expect([trace.nodeInstructions(166), trace.nodePcs([166])]).toEqual([[12, 13], [73]]);
   expect(trace.inlineStack(trace.nodePosition(166)).map(({ scriptOffset }) => scriptOffset)).toEqual([26, 59, 107]);
   expect(trace.resolvePc(trace.codeSize).kind).toBe(null);
+});
+
+test("text outside every snapshot, and metadata that a dump does not show, are unresolved", async () => {
+  const dump = (word, number) =>
+    Buffer.from(
+      `; *** IR Dump After A on [module] ***\n@s = constant [2 x i8] c"${word}"\ndefine void @f() {\n  ret void, !note !${number}\n}\n`,
+    );
+  expect(notNoise(await explain(dump("ab", 1), dump("cd", 1)))).toEqual(["unresolved <other text>"]);
+  expect(notNoise(await explain(dump("ab", 1), dump("ab", 2)))).toEqual(["unresolved f"]);
+});
+
+test("a quoted symbol is no gensym", async () => {
+  const dump = (text) => `;; compile-linklet: step: cp0\n${text}\n;; compile-linklet: step: compiled\ndone\n`;
+  for (const form of ["'a.N", "'(b (a.N))"])
+    expect(await outcomes(...[1, 2].map((n) => dump(form.replace("N", n))))).toMatchObject([{ reason: "content" }]);
 });

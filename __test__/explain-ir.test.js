@@ -59,8 +59,23 @@ test("a field added or dropped everywhere is reported once", async () => {
 });
 
 test("a renamed function leaves its callers alone", async () => {
-  const result = await between(text, text.replace(/"(name|sourceName|callee)":"subtotal"/g, '"$1":"sum"'));
+  const result = await between(text, text.replace(/"(name|callee)":"subtotal"/g, '"$1":"sum"'));
   expect(notNoise(result)).toEqual(["renamed subtotal"]);
+});
+
+test("a name that the program can print is no mere rename", async () => {
+  const result = await between(text, text.replace(/"(name|sourceName|callee)":"subtotal"/g, '"$1":"sum"'));
+  expect([notNoise(result), changedLines(result.units[0])]).toEqual([
+    ["changed subtotal"],
+    ['- "subtotal"', '+ "sum"'],
+  ]);
+  const ir = (name) => ({
+    functions: [
+      { name, body: [] },
+      { name: "main", body: [{ kind: "dynFrom", fnName: name, value: { kind: "closure", fnName: name } }] },
+    ],
+  });
+  expect(notNoise(await between(ir("a"), ir("b")))).toEqual(["changed main", "renamed a"]);
 });
 
 test("an inserted header entry shifts nothing", async () => {

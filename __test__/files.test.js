@@ -72,3 +72,30 @@ test("a signal cancels one call, running or waiting, and no other", async () => 
     "AbortError",
   ]);
 });
+
+test("bytes may be reused as soon as a call returns, also one that has to wait", async () => {
+  const [baseline, candidate] = example("main.ll").map((path) => fs.readFileSync(path));
+  const calls = times(12, () => {
+    const reused = Buffer.from(candidate);
+    const call = api.explain(baseline, reused);
+    baseline.copy(reused);
+    return call;
+  });
+  expect((await Promise.all(calls)).map((result) => result.identical)).toEqual(times(12, () => false));
+});
+
+test.runIf(process.platform === "linux")("files that tell no size are read", async () => {
+  await expect(api.compareFiles("/proc/version", "/proc/cmdline")).rejects.toThrow(/no known kind/);
+  expect(await api.compareFiles("/proc/version", "/proc/version")).toEqual({ identical: true });
+});
+
+test("thin archives are compared by their members", async () => {
+  const header = (name, size) => `${name.padEnd(48)}${String(size).padEnd(10)}\`\n`;
+  const paths = ["sample.elf", "sample.edited.elf"].map((name, side) => {
+    file(`thin${side}/member.o`, fs.readFileSync(fixture(name)));
+    return file(`thin${side}/lib.a`, `!<thin>\n${header("//", 10)}member.o/\n${header("/0", 100)}`);
+  });
+  expect((await api.explain(...paths)).units[0]).toMatchObject({ name: "is_past", status: "changed" });
+  fs.rmSync(file("thin1/member.o"));
+  await expect(api.compareFiles(...paths)).rejects.toThrow(/lib.a: its member .*member.o: no such file/);
+});

@@ -160,6 +160,10 @@ describe("profiles", () => {
     expect(units.map(({ name, status, delta }) => [name, status, delta])).toEqual([
       ["helper.llvm.123", "changed", 60],
       ["scr_sa_prefault", "removed", -9],
+      ["geometry::area(double, double)", "changed", 0],
+      ["main", "changed", 0],
+      ["<totals>", "changed", 0],
+      ["<settings>", "changed", 0],
     ]);
     expect(total).toEqual({ baseline: 669, candidate: 720 });
   });
@@ -187,4 +191,34 @@ test("verdicts", () => {
     verdict(failed, failed),
     verdict(built, failed),
   ]).toEqual(["identical", "differs", "allowed", "both-fail", "build-error"]);
+});
+
+test.each([
+  [{ required: true, fails: true }, "both-fail", true],
+  [{ differing: ["exe"], runtimeOnly: true }, "runtime-only", false],
+  [{ differing: ["exe"], runtimeOnly: true, nondeterministic: ["exe"], strict: true }, "runtime-only", true],
+  [{ differing: ["exe"], runtimeOnly: true, allowed: true, strict: true }, "allowed", false],
+  [{ differing: ["llvm", "exe"], runtimeOnly: true }, "differs", true],
+  [{ differing: ["llvm", "exe"], runtimeOnly: true, nondeterministic: ["exe", "llvm"] }, "nondeterministic", false],
+  [{ differing: ["exe"], nondeterministic: ["exe"], strict: true }, "nondeterministic", true],
+  [{ differing: ["ir", "exe"], nondeterministic: ["exe"] }, "differs", true],
+  [{ required: true, runtimeOnly: true, strict: true }, "identical", false],
+])("programVerdict with %j is %s", ({ differing = [], fails: buildsFail, ...options }, verdict, fails) => {
+  const build = { ok: !buildsFail, error: "no" };
+  const artifacts = Object.fromEntries(["ir", "llvm", "exe"].map((it) => [it, { identical: !differing.includes(it) }]));
+  expect(api.programVerdict({ baseline: build, candidate: build, artifacts, ...options })).toEqual({ verdict, fails });
+});
+
+test("profiles compare every event, and functions of one name in two files are two", async () => {
+  const profile = (a, b, misses, folder) =>
+    Buffer.from(
+      `cmd: ${folder}\nevents: Ir D1mr\nfl=${folder}/a.c\nfn=f\n1 ${a} ${misses}\nfl=b.c\nfn=f\n1 ${b}\nsummary: ${a + b} ${misses}\n`,
+    );
+  const units = async (...counts) => (await api.explain(profile(9, 1, 5, "x"), profile(...counts))).units;
+  expect(await units(9, 1, 5, "y")).toMatchObject([{ status: "noise" }]);
+  expect(await units(9, 1, 6, "x")).toMatchObject([{ hunks: [{ lines: [{ text: "5 D1mr" }, { text: "6 D1mr" }] }] }]);
+  expect(await units(1, 9, 5, "x")).toMatchObject([
+    { file: "x/a.c", delta: -8 },
+    { file: "b.c", delta: 8 },
+  ]);
 });

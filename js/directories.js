@@ -31,7 +31,8 @@ async function listFiles(root) {
   async function visit(relative, real, ancestors) {
     const loop = ancestors.get(real);
     if (loop !== undefined) return void files.set(relative, loop);
-    if (files.size > MOST_FILES) throw Object.assign(new Error(`${root}: more than ${MOST_FILES} files`), { code: "ERR_OUT_OF_RANGE" });
+    if (files.size > MOST_FILES)
+      throw Object.assign(new Error(`${root}: more than ${MOST_FILES} files`), { code: "ERR_OUT_OF_RANGE" });
     const lineage = new Map(ancestors).set(real, relative);
     const entries = await fs.promises.readdir(real, { withFileTypes: true });
     const visits = entries.map(async (entry) => {

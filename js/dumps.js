@@ -25,7 +25,9 @@ const resultLines = (text) => (text === null ? [] : text.split("\n").map((line) 
 async function openDump(source, options = {}) {
   check.source("source", source);
   const asked = formatOption(options);
-  const handle = await withSources([source], options.signal, ([held], cancellation) => native.openDump(held, asked, cancellation));
+  const handle = await withSources([source], options.signal, ([held], cancellation) =>
+    native.openDump(held, asked, cancellation),
+  );
   const [summary, packedFunctions, packedNames, table] = handle.index();
   const [format, warnings, truncated] = JSON.parse(summary);
   const [functions, names] = [unpack(packedFunctions), unpack(packedNames)];

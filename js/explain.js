@@ -15,7 +15,9 @@ async function explain(baseline, candidate, options = {}) {
   if (options.kind !== undefined) check.oneOf("options.kind", options.kind, KINDS);
   const kind = JSON.stringify(options.kind ?? null);
   return JSON.parse(
-    await withSources([baseline, candidate], options.signal, ([a, b], cancellation) => native.explain(a, b, kind, cancellation)),
+    await withSources([baseline, candidate], options.signal, ([a, b], cancellation) =>
+      native.explain(a, b, kind, cancellation),
+    ),
   );
 }
 

@@ -59,8 +59,10 @@ function programVerdict(program) {
   const differing = results.filter(([, result]) => !result.identical).map(([kind]) => kind);
   if (differing.length === 0) return { verdict: "identical", fails: false };
   if (allowed) return { verdict: "allowed", fails: false };
-  if (runtimeOnly && differing.every((kind) => kind === "exe")) return { verdict: "runtime-only", fails: Boolean(strict) };
-  if (differing.every((kind) => nondeterministic.includes(kind))) return { verdict: "nondeterministic", fails: Boolean(strict) };
+  if (runtimeOnly && differing.every((kind) => kind === "exe"))
+    return { verdict: "runtime-only", fails: Boolean(strict) };
+  if (differing.every((kind) => nondeterministic.includes(kind)))
+    return { verdict: "nondeterministic", fails: Boolean(strict) };
   return { verdict: "differs", fails: true };
 }
 

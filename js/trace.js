@@ -48,7 +48,9 @@ const nodeIds = (values) => check.numbers("nodes", values).map((node) => id("nod
 async function openTrace(source, options = {}) {
   check.source("source", source);
   check.object("options", options);
-  const handle = await withSources([source], options.signal, ([held], cancellation) => native.openTrace(held, cancellation));
+  const handle = await withSources([source], options.signal, ([held], cancellation) =>
+    native.openTrace(held, cancellation),
+  );
   /**
    * @param {string} question
    * @param {unknown} argument One argument, or a list of several.

@@ -2,10 +2,10 @@
 import { run } from "./run.js";
 
 const PRELUDE = `
-extern "C" { int puts(const char *); int abs(int); void release(void *); }
+extern "C" { int puts(const char *); void free(void *); }
 #define OWN extern "C" __attribute__((noinline))
 struct Small { int code; }; struct Large { int code; };
-struct Guard { void *held; ~Guard() { release(held); } };
+struct Guard { void *held; ~Guard() { free(held); } };
 OWN int scale(int); OWN int pick(int); OWN void risky(int); OWN int guard(int); OWN double ratio(double); OWN int tally(int);
 extern int counter, limits[4]; extern long total; extern const char *const words[3]; extern int (*const steps[2])(int);
 `;
@@ -33,13 +33,16 @@ int main(int count, char **) { return steps[count & 1](count) + (int)ratio(count
 /** What a PE file imports, since there is no C library to link it with. */
 const IMPORTS = `LIBRARY host.dll
 EXPORTS
-${"puts release __main __cxa_allocate_exception __cxa_throw __cxa_begin_catch __cxa_end_catch __gxx_personality_seh0 _Unwind_Resume _ZSt9terminatev".replaceAll(" ", "\n")}
+${"puts free __main __cxa_allocate_exception __cxa_throw __cxa_begin_catch __cxa_end_catch __gxx_personality_seh0 _Unwind_Resume _ZSt9terminatev".replaceAll(" ", "\n")}
 `;
 const PE_RUNTIME = `extern "C" { int _tls_index; void *_ZTVN10__cxxabiv117__class_type_infoE[4]; int _fltused; }`;
 
-const compile = (compiler, ...flags) => (source, output) => run(compiler, ["-O2", "-w", ...flags, source, "-o", output]);
+const compile =
+  (compiler, ...flags) =>
+  (source, output) =>
+    run(compiler, ["-O2", "-w", ...flags, source, "-o", output]);
 const object = (target, ...flags) => compile("clang++", `--target=${target}`, "-c", ...flags);
-const elf = (compiler, ...flags) => compile(compiler, "-Wl,--unresolved-symbols=ignore-all,--build-id", ...flags);
+const elf = (compiler, ...flags) => compile(compiler, "-Wl,--build-id", ...flags);
 
 const linked = (build, link) => (source, output, file) => {
   build(source, `${output}.o`);

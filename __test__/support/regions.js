@@ -14,6 +14,7 @@ function elf(bytes, mark) {
   for (const section of sections) {
     const nameAt = sections[bytes.readUInt16LE(62)].start + section.nameAt;
     section.name = text(bytes, nameAt);
+    mark.place(`header of ${section.name}`, section.header, 64);
     section.isCode = (section.flags & 4) !== 0;
     if (/^(\.rela)?\.debug_/.test(section.name))
       mark("debug", [section.header, 64], [section.start, section.size], [nameAt, section.name.length + 1]);
@@ -32,11 +33,14 @@ function macho(bytes, mark) {
   const sections = [];
   const word = (at) => bytes.readUInt32LE(at);
   for (let count = word(16), at = 32; count > 0; count--, at += word(at + 4)) {
+    mark.place(`command 0x${word(at).toString(16)}`, at, word(at + 4));
     if (word(at) === 0x1b) mark("stamp", [at + 8, 16]);
     if (word(at) === 0x1d) mark("stamp", [word(at + 8), word(at + 12)]);
     for (let header = at + 72; word(at) === 0x19 && header < at + word(at + 4); header += 80) {
       const [address, size] = [32, 40].map((field) => Number(bytes.readBigUInt64LE(header + field)));
       const [name, start] = [text(bytes, header, 16), word(header + 48)];
+      mark.place(`header of ${name}`, header, 80);
+      mark.place(`relocations of ${name}`, word(header + 56), 8 * word(header + 60));
       sections.push({ name, address, start, size: start && size, isCode: (word(header + 64) & 0x80000400) !== 0 });
     }
     for (let index = 0; word(at) === 2 && index < word(at + 12); index++) {
@@ -57,7 +61,15 @@ function coff(bytes, mark) {
   const sections = Array.from({ length: bytes.readUInt16LE(header + 2) }, (_, index) => {
     const at = header + 20 + optional + 40 * index;
     const [address, start, size] = [word(at + 12), word(at + 20), Math.min(word(at + 16), word(at + 8) || Infinity)];
-    return { name: text(bytes, at, 8), address: base + address, start, size: start && size, isCode: word(at + 36) & 32 };
+    mark.place(`header of ${text(bytes, at, 8)}`, at, 40);
+    mark.place(`relocations of ${text(bytes, at, 8)}`, word(at + 24), 10 * bytes.readUInt16LE(at + 32));
+    return {
+      name: text(bytes, at, 8),
+      address: base + address,
+      start,
+      size: start && size,
+      isCode: word(at + 36) & 32,
+    };
   });
   const exports = optional && base + word(header + 132);
   const holder = sections.find(({ address, size }) => exports >= address && exports < address + size);
@@ -68,7 +80,12 @@ function coff(bytes, mark) {
     const name = text(bytes, start, start === at ? 8 : Infinity);
     length = 1 + bytes[at + 17];
     // What a section's auxiliary entry says is compared.
-    mark.symbol(/^([.$]|GCC_except_table)/.test(name) && bytes[at + 16] !== 2, [at, name === ".file" ? 18 * length : 18], start, name);
+    mark.symbol(
+      /^([.$]|GCC_except_table)/.test(name) && bytes[at + 16] !== 2,
+      [at, name === ".file" ? 18 * length : 18],
+      start,
+      name,
+    );
   }
   return sections;
 }
@@ -77,7 +94,10 @@ function coff(bytes, mark) {
 export function regions(path, bytes) {
   const kinds = Array.from({ length: bytes.length });
   const mark = (kind, ...ranges) => ranges.forEach(([start, size]) => kinds.fill(kind, start, start + size));
+  const places = [];
+  mark.place = (name, start, size) => places.push({ name, start, size });
   mark.symbol = (isLabel, entry, start, name) => {
+    mark.place(`symbol ${name}`, ...entry);
     if (isLabel) mark("debug", entry, [start, name.length + 1]);
     // A compiler's counter, as in `completed.0`, is no part of a name.
     for (const counter of name.matchAll(/(?<=\.)\d+/g)) mark("counter", [start + counter.index, counter[0].length]);
@@ -87,7 +107,8 @@ export function regions(path, bytes) {
   let current;
   for (const line of run("llvm-objdump", ["-d", path]).split("\n")) {
     const heading = /^Disassembly of section (?:\w+,)?(.*):/.exec(line)?.[1];
-    if (heading) current = sections.find((it) => it.isCode && it.size > 0 && !it.wasListed && heading.startsWith(it.name));
+    if (heading)
+      current = sections.find((it) => it.isCode && it.size > 0 && !it.wasListed && heading.startsWith(it.name));
     if (heading && current) current.wasListed = true;
     const [, address, digits] = /^ *([\da-f]+): ([\da-f ]+?)\s*\t(?:nop|int3|udf)/.exec(line) ?? [];
     if (address && current)
@@ -95,6 +116,11 @@ export function regions(path, bytes) {
   }
   // Fill between sections can only become other fill.
   const excuses = (at, value) =>
-    kinds[at] ?? ([bytes[at], value].every((it) => [0, 0xcc, 0xd4].includes(it)) && (holder(at)?.isCode ?? true) && "padding");
-  return { excuses, placeOf: (at) => (holder(at) ? `${holder(at).name}+${at - holder(at).start}` : `byte ${at}`) };
+    kinds[at] ??
+    ([bytes[at], value].every((it) => [0, 0xcc, 0xd4].includes(it)) && (holder(at)?.isCode ?? true) && "padding");
+  function placeOf(at) {
+    const place = [...sections, ...places].findLast(({ start, size }) => at >= start && at < start + size);
+    return place ? `${place.name}+${at - place.start}` : `byte ${at}`;
+  }
+  return { excuses, placeOf };
 }

@@ -1,6 +1,6 @@
 import fs from "node:fs";
 import { describe, expect, test } from "vitest";
-import { compareFiles, explain } from "../../index.js";
+import { compareExecutables, compareFiles, explain } from "../../index.js";
 import { DECODED, UNDECODED, sampleBuilder } from "../support/clang.js";
 import { run, scratch } from "../support/run.js";
 import { changedLines, named, sizeChange } from "../support/units.js";
@@ -28,10 +28,7 @@ describe.each(Object.keys(DECODED))("%s", (form) => {
     const paths = [build(form), build(form, "MOVED")];
     const result = await explain(...paths);
     expect(plain(named(result, "added"))).toEqual(["extra", "extra_counters", "extra_space"]);
-    expect(result.units.filter((unit) => unit.type !== "module" && !["added", "noise"].includes(unit.status))).toEqual(
-      [],
-    );
-    expect(named(result, "changed")).toEqual([]);
+    expect(result.units.filter((unit) => !["added", "noise"].includes(unit.status))).toEqual([]);
     expect(sizeChange(result)).toBe(fs.statSync(paths[1]).size - fs.statSync(paths[0]).size);
   });
 
@@ -81,7 +78,10 @@ test("a stripped pair is compared by section, and is never noise", async () => {
     return file(`stripped${side}`);
   });
   const result = await explain(...paths);
-  expect([named(result, "unresolved"), result.notes]).toEqual([[".text"], [expect.stringMatching(/stripped/)]]);
+  expect([named(result, "unresolved"), result.notes]).toEqual([
+    ["<code in .text>"],
+    [expect.stringMatching(/stripped/)],
+  ]);
 });
 
 test("each slice of a fat file is compared", async () => {
@@ -91,4 +91,18 @@ test("each slice of a fat file is compared", async () => {
     return file(`fat${side}`);
   });
   expect(named(await explain(...paths), "changed")).toEqual(["_is_past"]);
+});
+
+test("a Thumb function holds its own first byte", async () => {
+  const paths = [101, 103].map((addend) => {
+    const source = `int same(int x){return x*x;} int add(int x){return x+${addend};} int _start(int x){return add(x)*same(x);}`;
+    const flags = ["--target=thumbv7m-none-eabi", "-O1", "-fno-inline", "-nostdlib", "-fuse-ld=lld"];
+    run("clang", [...flags, file("thumb.c", source), "-o", file(`thumb${addend}`)]);
+    return file(`thumb${addend}`);
+  });
+  expect((await compareFiles(...paths)).holder).toBe("add");
+  for (const nm of ["nm", "llvm-nm"]) {
+    const texts = paths.map((path) => run(nm, ["-S", path]));
+    expect(compareExecutables(...paths.map((path) => fs.readFileSync(path)), ...texts).holder).toBe("add");
+  }
 });

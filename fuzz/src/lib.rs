@@ -1,4 +1,7 @@
-//! What each fuzz target does. Errors are fine; a panic, a hang or `identical` for different bytes is not.
+//! What each fuzz target does. Errors are fine; a panic, a hang, `identical` for different bytes, or noise
+//! for what an `oracle` tells apart is not.
+
+mod oracle;
 
 use zero_cost_compare::binary::container::Container;
 use zero_cost_compare::dump::turbofan::trace::{Query, Trace};
@@ -17,7 +20,23 @@ fn in_pairs(bytes: &[u8], kind: Kind, also: impl Fn([&Source; 2])) {
     for other in [&edited[..], &bytes[..place]] {
         let sources = [Source::memory("baseline", bytes), Source::memory("candidate", other)];
         if let Ok(explanation) = explanation::explain(sources.each_ref(), Some(kind)) {
-            assert!(!explanation.identical && !explanation.units.is_empty());
+            assert!(!explanation.identical);
+            let essence = match kind {
+                Kind::Ir => oracle::ir,
+                Kind::Llvm => oracle::llvm,
+                Kind::Binary => oracle::binary,
+                Kind::Profile => oracle::profile,
+                Kind::Dump => oracle::dump,
+            };
+            // A flip can move a line out of the oracle's sight, which makes the two differ in length.
+            if let (true, Some(ours), Some(theirs)) =
+                (explanation.noise == explanation.units.len(), essence(bytes), essence(other))
+            {
+                assert!(
+                    ours == theirs || ours.len() != theirs.len(),
+                    "a real change at byte {place} was called noise"
+                );
+            }
         }
         also(sources.each_ref());
     }

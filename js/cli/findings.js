@@ -53,8 +53,7 @@ function unitDetail(unit) {
   const parts =
     unit.status === "changed" ? [] : [unit.status === "renamed" ? `renamed to ${unit.candidateName}` : unit.status];
   if (unit.status === "changed" && unit.candidateName) parts.push(`now ${unit.candidateName}`);
-  if (unit.delta)
-    parts.push(fromTo({ baseline: unit.baseline ?? 0, candidate: unit.candidate ?? 0 }, "instructions"));
+  if (unit.delta) parts.push(fromTo({ baseline: unit.baseline ?? 0, candidate: unit.candidate ?? 0 }, "instructions"));
   if (unit.size && unit.status === "changed")
     parts.push(unit.size.baseline === unit.size.candidate ? "same size" : fromTo(unit.size, "B"));
   else if (unit.size && isReal(unit)) parts.push(`${number(unit.size.baseline || unit.size.candidate)} B`);
@@ -96,7 +95,9 @@ function fileFindings(file, options, isGrouping) {
   const { kind } = file;
   return file.units.flatMap((unit) => {
     const hunks =
-      kind === "profile" && unit.delta ? [] : (unit.hunks ?? []).filter((hunk) => !isGrouping || hunk.group === undefined);
+      kind === "profile" && unit.delta
+        ? []
+        : (unit.hunks ?? []).filter((hunk) => !isGrouping || hunk.group === undefined);
     const isShared = isGrouping && (unit.hunks && kind !== "profile" ? hunks.length === 0 : unit.group !== undefined);
     return isShared || (!isReal(unit) && !options.show.has(unit.status)) ? [] : [finding(kind, unit, hunks)];
   });

@@ -71,8 +71,8 @@ fn compare_listed(
     // Among symbols that share a name, equal sizes pair first, and the rest in address order.
     let mut unpaired = Unpaired(without_unchanged(lists));
     unpaired.pair_by(|side, index| (lists[side][index].name, size(&lists[side][index])));
-    for side in 0..2 {
-        unpaired.0[side].sort_by_key(|&index| (lists[side][index].address, index));
+    for (indexes, list) in unpaired.0.iter_mut().zip(lists) {
+        indexes.sort_by_key(|&index| (list[index].address, index));
     }
     let mut pairs = unpaired.pair_by(|side, index| lists[side][index].name);
     pairs.sort_unstable();

@@ -8,17 +8,49 @@ use crate::error::Result;
 use crate::source::{Reader, Source};
 use foldhash::HashSet;
 
-const BEFORE: [&str; 8] = [
+/// A constant of the program is decimal in a graph, and follows a bare comma or a `#` in an instruction.
+/// On x86-64, V8 reaches its own data from `r13`.
+const BEFORE: [&str; 14] = [
+    "\n",
     "\\n",
     "\"data\":\"",
+    ", ",
+    "call ",
+    "jmp ",
     "sfi = ",
     "address = ",
-    "ExternalConstant[",
+    "Constant[",
+    "Constant(",
     "external: ",
-    "HeapConstant(",
-    ";; object: ",
+    "object: ",
+    "[r13-",
+    "[r13+",
 ];
-const AFTER: [&str; 6] = [" <", "  <", ": [", " {0x", "  (", "    ;; "];
+const AFTER: [&str; 6] = [" <", "  <", ": [", "  (", "    ;; external", "    ;; off heap"];
+
+/// Mappings lie at random among 2^47 addresses, so no constant of a program is this near one in two runs.
+const NEARBY_BITS: u32 = 36;
+
+/// The described addresses, and the neighbourhood of each that is large.
+#[derive(Default)]
+pub struct Addresses(HashSet<u64>);
+
+impl Addresses {
+    /// Neighbourhoods are smaller numbers than any address.
+    fn add(&mut self, address: u64) {
+        let near = address >> NEARBY_BITS;
+        self.0.insert(address);
+        self.0
+            .extend((2..1 << 11).contains(&near).then_some([near - 1, near, near + 1]).into_iter().flatten());
+    }
+
+    pub fn has(&self, number: u64) -> bool {
+        number >= LOWEST && self.0.contains(&number)
+            || number >> NEARBY_BITS < LOWEST
+                && self.0.contains(&(number >> NEARBY_BITS))
+                && number.trailing_zeros() < 20
+    }
+}
 
 /// No process has anything below this address.
 const LOWEST: u64 = 1 << 22;
@@ -33,17 +65,15 @@ pub fn hexadecimal(text: &[u8]) -> Option<(u64, usize)> {
     Some((u64::from_str_radix(&lossy(digits), 16).ok()?, digits.len() + 2))
 }
 
-pub fn find(source: &Source) -> Result<HashSet<u64>> {
-    let (mut cursor, mut addresses, mut from) = (source.cursor(), HashSet::default(), 0);
+pub fn find(source: &Source) -> Result<Addresses> {
+    let (mut cursor, mut addresses, mut from) = (source.cursor(), Addresses::default(), 0);
     while let Some(at) = cursor.find(b"0x", from..source.len())? {
         let start = at.saturating_sub(MARGIN);
         let (before, rest) = cursor.slice(start..source.len().min(at + MARGIN))?.split_at(at - start);
         if let Some((value, length)) = hexadecimal(rest).filter(|(value, _)| *value >= LOWEST) {
-            // V8 may add a remark on the source position to any instruction.
-            let is_described = AFTER.iter().any(|it| rest[length..].starts_with(it.as_bytes()))
-                && (!rest[length..].starts_with(b"    ;; debug") || before.ends_with(b"call "));
+            let is_described = AFTER.iter().any(|it| rest[length..].starts_with(it.as_bytes()));
             if is_described || BEFORE.iter().any(|it| before.ends_with(it.as_bytes())) {
-                addresses.insert(value);
+                addresses.add(value);
             }
         }
         from = at + 2;

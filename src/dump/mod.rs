@@ -16,7 +16,6 @@ use crate::bytes::{contains, lines, lossy, without_bom};
 use crate::error::{Error, Result};
 use crate::source::{Cursor, Reader, Source};
 use crate::text::Text;
-use foldhash::HashSet;
 use serde::Serialize;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
@@ -107,7 +106,7 @@ impl Contents {
 pub struct Dump {
     pub format: Format,
     pub contents: Contents,
-    addresses: OnceLock<Result<HashSet<u64>>>,
+    addresses: OnceLock<Result<addresses::Addresses>>,
 }
 
 impl Dump {
@@ -134,7 +133,7 @@ impl Dump {
     }
 
     /// The numbers that V8 somewhere describes as addresses.
-    fn addresses(&self, source: &Source) -> Result<&HashSet<u64>> {
+    fn addresses(&self, source: &Source) -> Result<&addresses::Addresses> {
         self.addresses.get_or_init(|| addresses::find(source)).as_ref().map_err(Error::clone)
     }
 

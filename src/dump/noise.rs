@@ -1,12 +1,12 @@
 //! Presents a snapshot to the shared hashing and hunk code, without what differs between two runs.
 
-use super::addresses::hexadecimal;
+use super::addresses::{Addresses, hexadecimal};
 use super::{Dump, Format, Snapshot};
-use crate::bytes::{parse, run_length};
+use crate::bytes::{contains, parse, run_length};
 use crate::error::Result;
 use crate::explain::model::{Entity, Id, Module, Sink};
 use crate::source::{Cursor, Source};
-use foldhash::{HashMap, HashSet};
+use foldhash::HashMap;
 
 /// A module whose only entity is the snapshot.
 pub struct View<'a> {
@@ -55,7 +55,7 @@ fn llvm_line(mut line: &[u8], numbering: &mut Numbering, sink: &mut impl Sink) {
     sink.text(line);
 }
 
-fn v8_line(mut line: &[u8], addresses: &HashSet<u64>, sink: &mut impl Sink) {
+fn v8_line(mut line: &[u8], addresses: &Addresses, sink: &mut impl Sink) {
     // A line of disassembly is an address, an offset, the bytes that may encode addresses, and text.
     let mut fields = line.split(|&byte| byte == b' ').filter(|field| !field.is_empty());
     let is_hex = |field: &[u8]| field.iter().all(u8::is_ascii_hexdigit);
@@ -73,7 +73,7 @@ fn v8_line(mut line: &[u8], addresses: &HashSet<u64>, sink: &mut impl Sink) {
         let decimal = || (parse(&rest[..digit_count(rest)]).unwrap_or(0), digit_count(rest));
         let (value, length) = hexadecimal(rest).unwrap_or_else(decimal);
         let (number, rest) = rest.split_at(length);
-        let is_noise = addresses.contains(&value);
+        let is_noise = addresses.has(value);
         sink.text(before);
         if is_noise {
             sink.remark(number)
@@ -212,7 +212,11 @@ impl Module for View<'_> {
             match addresses {
                 None => llvm_line(line, &mut numbering, sink),
                 // dex2oat's own lines hold constants and offsets, but no addresses.
-                Some(addresses) if addresses.is_empty() && self.dump.format == Format::Dex2oat => {
+                Some(_)
+                    if self.dump.format == Format::Dex2oat
+                        && !contains(line, b" type:")
+                        && !contains(line, b"[0x") =>
+                {
                     sink.text(line)
                 }
                 Some(addresses) => v8_line(line, addresses, sink),

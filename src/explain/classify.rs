@@ -330,14 +330,21 @@ impl<'m, M: Module> Matching<'m, M> {
             let graph = &self.graphs[side];
             graph.ids().filter(|&id| !graph.is_named(id) && graph.entity(id).unit_type == UnitType::Data)
         };
+        // No user will look at what is uncertain in an unused one.
+        let label = |side: usize, id: Id| {
+            let uncertain = self.graphs[side]
+                .body(id)
+                .filter(|_| !used[side][id as usize])
+                .and_then(|body| body.uncertain);
+            self.labels[side][id as usize] ^ Hash::from(uncertain.map_or(0, |(hash, _)| hash))
+        };
         let mut counts: HashMap<Hash, [usize; 2]> = HashMap::default();
         for side in 0..2 {
-            constants(side)
-                .for_each(|id| counts.entry(self.labels[side][id as usize]).or_default()[side] += 1);
+            constants(side).for_each(|id| counts.entry(label(side, id)).or_default()[side] += 1);
         }
         // Whether it is one too many for the other side. It then counts as reported.
         let mut take_surplus = |side: usize, id: Id| {
-            let count = counts.entry(self.labels[side][id as usize]).or_default();
+            let count = counts.entry(label(side, id)).or_default();
             let is_surplus = count[side] > count[1 - side];
             count[side] -= usize::from(is_surplus);
             is_surplus

@@ -9,7 +9,7 @@ use crate::keyed::Unpaired;
 use crate::source::Source;
 use crate::suffixes::without_suffixes;
 use crate::text::Text;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 use std::collections::BTreeMap;
 
 /// Counts on both sides, by what they count.
@@ -28,6 +28,15 @@ fn pair_sites(profiles: &[Profile; 2]) -> Vec<[Option<usize>; 2]> {
         let Site { function, file, .. } = site(side, index);
         (without_suffixes(function), file_name(file))
     }));
+    // A build without debug information names no file.
+    let is_unplaced =
+        profiles.each_ref().map(|it| it.instructions.keys().filter(|site| matches!(site.file, b"" | b"???")));
+    let unplaced: HashSet<_> =
+        is_unplaced.into_iter().flatten().map(|site| without_suffixes(site.function)).collect();
+    pairs.extend(
+        unpaired
+            .pair_by(|side, index| unplaced.get(&without_suffixes(site(side, index).function)).ok_or(side)),
+    );
     pairs.into_iter().map(|pair| pair.map(Some)).chain(unpaired.rest()).collect()
 }
 

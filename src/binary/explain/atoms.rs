@@ -167,7 +167,7 @@ impl<'a> Atoms<'a> {
             let held = self.holders_in(index).map(|holder| self.list[holder].range.clone());
             let mut at = 0;
             let gaps: Vec<Range<usize>> = held
-                .chain([section.size..section.size])
+                .chain(std::iter::once(section.size..section.size))
                 .map(|next| std::mem::replace(&mut at, next.end)..next.start)
                 .collect();
             let mut cuts: Vec<usize> = section.functions.iter().flat_map(|it| [it.start, it.end]).collect();

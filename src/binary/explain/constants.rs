@@ -138,7 +138,7 @@ impl<'a> Finder<'_, 'a> {
                     let start = self.starts.entry(place).or_default();
                     (start.is_taken, start.width) = (true, start.width.max(size));
                 }
-                _ if self.is_end_of_symbol(place) => {}
+                _ if self.is_end_of_symbol(place) || self.is_inside_slot(place) => {}
                 _ => {
                     let start = self.starts.entry(place).or_default();
                     (start.is_taken, start.user) = (true, Some(user));
@@ -160,6 +160,11 @@ impl<'a> Finder<'_, 'a> {
             }
         }
         loads
+    }
+
+    fn is_inside_slot(&self, place: Location) -> bool {
+        let section = &self.image.sections[place.section];
+        section.is_slots && section.starts.binary_search(&(place.offset as usize)).is_err()
     }
 
     /// Whether an address is that just past a symbol, with only padding there.

@@ -170,7 +170,9 @@ impl<'a> Section<'a> {
     pub fn most_padding_before(&self, offset: usize) -> usize {
         let alignment = 1 << self.address.wrapping_add(offset as u64).trailing_zeros().min(16);
         // GNU ld rounds the end of `.bss` up to a word.
-        alignment.min(self.alignment.max(if offset == self.size { 8 } else { 1 })) as usize - 1
+        alignment.min(self.alignment.max(if offset == self.size && self.bytes.is_empty() { 8 } else { 1 }))
+            as usize
+            - 1
     }
 }
 

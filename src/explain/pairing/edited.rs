@@ -74,6 +74,12 @@ impl Search<'_> {
         }
     }
 
+    /// Whether two entities have most of their lines in common.
+    pub(super) fn are_similar(pair: [Id; 2], shapes: &Labels, line_keys: &LineKeys) -> bool {
+        let [ours, theirs] = [0, 1].map(|side| sample(line_keys(side, pair[side], &shapes[side])));
+        likeness(&ours, &theirs) >= 70
+    }
+
     /// Lines up the references of each pair of edited functions, and pairs the numbered data that meets.
     pub(super) fn link_data_of_edited(&mut self, shapes: &Labels) {
         let graphs = self.graphs;

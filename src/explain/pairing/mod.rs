@@ -352,8 +352,9 @@ pub fn pair<'g>(
     search.unlink_lookalikes();
     search.link_by(|side, id| Some(keys.of(side, id)));
     // What is left may have both changed and been moved along by a counter.
-    search.count_votes(|search, [a, b]| {
-        search.same_stem([a, b]) && (keys.on_both_sides(0, a) || keys.on_both_sides(1, b))
+    search.count_votes(|search, [a, b]| match keys.on_both_sides(0, a) || keys.on_both_sides(1, b) {
+        true => search.same_stem([a, b]),
+        false => Search::are_similar([a, b], &shapes, line_keys),
     });
     search.partners
 }

@@ -102,9 +102,15 @@ pub fn show_frame_rules(mut rules: &[u8]) -> String {
     while let Some((opcode, operands)) = next_rule(&mut rules) {
         text += if text.is_empty() { "" } else { "; " };
         text += opcode.static_string().unwrap_or_default().trim_start_matches("DW_CFA_");
-        operands.iter().flatten().for_each(|&operand| drop(write!(text, " {}", operand as i64)));
+        operands.iter().flatten().for_each(|&operand| _ = write!(text, " {}", operand as i64));
     }
     if rules.is_empty() { text } else { format!("{text} {rules:02x?}") }
+}
+
+/// The data is short, so its length takes one byte.
+fn augmentation_data<'a>(fields: &mut Fields<'a>) -> Option<Fields<'a>> {
+    let length = fields.read_i8().ok()?;
+    fields.split(length.try_into().ok()?).ok()
 }
 
 impl<'a> Reader<'_, 'a> {
@@ -162,8 +168,7 @@ impl<'a> Reader<'_, 'a> {
             .number("return in", register);
         let (mut address_encoding, mut table_encoding) = (dw::DW_EH_PE_absptr, dw::DW_EH_PE_omit);
         if let [b'z', letters @ ..] = augmentation {
-            let length = fields.read_uleb128().ok()?;
-            let mut data = fields.split(usize::try_from(length).ok()?).ok()?;
+            let mut data = augmentation_data(&mut fields)?;
             for letter in letters.iter().filter(|letter| b"RLP".contains(letter)) {
                 let encoding = DwEhPe(data.read_u8().ok()?);
                 record.push(Piece::Hidden(encoding.0.into()));
@@ -196,8 +201,7 @@ impl<'a> Reader<'_, 'a> {
         let (start, length) =
             (self.image.resolve(start)?, self.encoded(&mut fields, common.address_encoding)?);
         if common.has_data {
-            let length = fields.read_uleb128().ok()?;
-            let mut data = fields.split(usize::try_from(length).ok()?).ok()?;
+            let mut data = augmentation_data(&mut fields)?;
             if common.table_encoding != dw::DW_EH_PE_omit
                 && let Some(table) = self.pointer(section, &mut data, common.table_encoding, &mut record)?
             {
@@ -230,7 +234,7 @@ impl<'a> Reader<'_, 'a> {
         {
             match head.read_u32() {
                 _ if length == 0 => {}
-                Ok(0) => drop(commons.insert(at, self.read_common(section, entry))),
+                Ok(0) => _ = commons.insert(at, self.read_common(section, entry)),
                 Ok(distance) => {
                     let common = (at + 4)
                         .checked_sub(distance as usize)
@@ -242,6 +246,13 @@ impl<'a> Reader<'_, 'a> {
                 Err(_) => break,
             }
             at += entry.len();
+        }
+        let mut unused: Vec<Common> = commons.into_values().flatten().collect();
+        unused.retain(|common| self.ledger.unclaimed(self.ledger.range_of(common.bytes)).next().is_some());
+        unused.sort_unstable_by_key(|common| common.bytes.as_ptr());
+        for mut common in unused {
+            self.image.sections[section].record.0.append(&mut common.record.0);
+            self.ledger.claim(common.bytes);
         }
         frames
     }
@@ -295,7 +306,7 @@ impl<'a> Reader<'_, 'a> {
         let mut rows = fields.split(usize::try_from(length).ok()?).ok()?;
         sites.word("exception table in").push(Piece::Section(table.section));
         sites.push(Piece::Hidden(u16::from_le_bytes([type_encoding.0, site_encoding.0]).into())).end_line();
-        let mut actions = Vec::new();
+        let mut needed = 0;
         while !rows.is_empty() {
             let [from, length, landing] = [(); 3].map(|()| self.encoded(&mut rows, site_encoding));
             sites.position("calls from", from?).position("to", from?.wrapping_add(length?));
@@ -304,38 +315,39 @@ impl<'a> Reader<'_, 'a> {
             }
             let action = rows.read_uleb128().ok()?;
             sites.unusual("with action", action).end_line();
-            actions.extend(usize::try_from(action).ok()?.checked_sub(1));
+            needed = needed.max(usize::try_from(action).ok()?);
         }
-        // Each action is a filter and the distance to the next action.
-        let (all_actions, mut seen) = (fields.slice(), foldhash::HashSet::default());
-        let (mut actions_length, mut filters) = (0, Vec::new());
-        while let Some(at) = actions.pop() {
-            let mut action = self.fields(all_actions.get(at..)?);
-            filters.push(action.read_sleb128().ok()?);
-            let (origin, distance) = (all_actions.len() - action.len(), action.read_sleb128().ok()?);
-            actions_length = actions_length.max(all_actions.len() - action.len());
-            let next = origin.checked_add_signed(isize::try_from(distance).ok()?)?;
-            actions.extend((distance != 0 && seen.insert(next)).then_some(next));
-        }
-        sites.word("actions").push(Piece::Bytes(&all_actions[..actions_length])).end_line();
-        let mut end = bytes.len() - all_actions.len() + actions_length;
-        if let Some(types_end) = types_end {
+        // Each action is a filter and the distance to the next. GCC also lists actions that no call has.
+        let size = match type_encoding.format() {
+            dw::DW_EH_PE_udata4 | dw::DW_EH_PE_sdata4 => 4,
+            _ => self.image.pointer_size(),
+        };
+        let (first, lists) = (bytes.len() - fields.len(), bytes.get(types_end.unwrap_or(0)..)?);
+        let (mut end, mut count, mut lists_length) = (first, 0, 0);
+        while types_end.map_or(end - first < needed, |types_end| end + 2 + count * size <= types_end) {
+            let (filter, origin) = (fields.read_sleb128().ok()?, bytes.len() - fields.len() - first);
+            let next = origin.checked_add_signed(isize::try_from(fields.read_sleb128().ok()?).ok()?)?;
+            (end, needed) = (bytes.len() - fields.len(), needed.max(next + usize::from(next != origin)));
             // A negative filter leads to a list of the types that may be thrown, after the table of types.
-            let (lists, mut lists_length) = (bytes.get(types_end..)?, 0);
-            let mut count = filters.iter().copied().max().unwrap_or(0).max(0) as u64;
-            for filter in filters.into_iter().filter(|&filter| filter < 0) {
+            let mut largest = filter.max(0) as u64;
+            if filter < 0 {
                 let mut list = self.fields(lists.get(usize::try_from(!filter).ok()?..)?);
                 while let number @ 1.. = list.read_uleb128().ok()? {
-                    count = count.max(number);
+                    largest = largest.max(number);
                 }
                 lists_length = lists_length.max(lists.len() - list.len());
             }
-            let size = match type_encoding.format() {
-                dw::DW_EH_PE_udata4 | dw::DW_EH_PE_sdata4 => 4,
-                _ => self.image.pointer_size(),
-            };
-            let types_start = types_end.checked_sub(usize::try_from(count).ok()?.checked_mul(size)?)?;
-            bytes.get(end..types_start).filter(|gap| gap.len() < 8 && gap.iter().all(|&byte| byte == 0))?;
+            count = count.max(usize::try_from(largest).ok().filter(|&count| count < bytes.len())?);
+        }
+        let actions = &bytes[first..end];
+        let zeros = actions.iter().rev().take_while(|&&byte| byte == 0).count();
+        sites.word("actions").push(Piece::Bytes(&actions[..actions.len() - zeros])).end_line();
+        if let Some(types_end) = types_end {
+            let is_aligned = self.image.address(table.plus(types_end as i64)).is_multiple_of(4);
+            let types_start = types_end.checked_sub(count * size).filter(|_| is_aligned)?;
+            bytes
+                .get(end..types_start)
+                .filter(|gap| zeros < 8 && needed <= actions.len() && gap.iter().all(|&byte| byte == 0))?;
             let mut entries = self.fields(&bytes[types_start..types_end]);
             while !entries.is_empty() {
                 match self.pointer(table.section, &mut entries, type_encoding, &mut types)? {

@@ -14,6 +14,7 @@ pub use dwarf::{frame_rows, show_frame_rules};
 
 use super::image::{Image, Machine, Role};
 use super::ledger::{Excuse, Ledger};
+use super::record::Record;
 use crate::binary::container::Container;
 use crate::binary::layout;
 use crate::bytes::contains;
@@ -77,7 +78,7 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, uses_symbols: bool) 
     image.is_linked = file.kind() != ObjectKind::Relocatable;
     (image.is_big_endian, image.is_32_bit) =
         (!file.is_little_endian(), image.machine.is_none() && !file.is_64());
-    let reader = &mut Reader { file, bytes, image, ledger, uses_symbols };
+    let reader = &mut Reader { file, bytes, image, ledger, uses_symbols, tables: Vec::new() };
     match file {
         File::Elf32(elf) => elf::read(elf, reader)?,
         File::Elf64(elf) => elf::read(elf, reader)?,
@@ -89,6 +90,7 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, uses_symbols: bool) 
         File::Pe64(pe) => coff::pe::read(pe, reader)?,
         _ => wasm::read(reader)?,
     }
+    reader.check_nothing_overlaps();
     let mut image = std::mem::take(&mut reader.image);
     image.sort_fixups();
     for section in &mut image.sections {
@@ -119,6 +121,8 @@ struct Reader<'r, 'a> {
     image: Image<'a>,
     ledger: &'r mut Ledger<'a>,
     uses_symbols: bool,
+    /// The tables that lie in no section.
+    tables: Vec<&'a [u8]>,
 }
 
 /// The bytes of a table, read from the front.
@@ -134,6 +138,25 @@ impl<'a> Reader<'_, 'a> {
     /// Claims the start of `bytes`, up to where `rest` has got.
     fn claim_up_to(&mut self, bytes: &[u8], rest: &Fields) {
         self.ledger.claim(&bytes[..bytes.len() - rest.len()]);
+    }
+
+    /// A section that runs into another would share what that one claims.
+    fn check_nothing_overlaps(&mut self) {
+        let sections = &self.image.sections;
+        let parts = sections.iter().map(|section| section.bytes).chain(self.tables.iter().copied());
+        let in_file: Vec<_> =
+            parts.map(|part| self.ledger.range_of(part)).map(|it| it.start as u64..it.end as u64).collect();
+        let in_memory: Vec<_> =
+            sections.iter().filter(|it| it.is_mapped).map(|it| it.address..it.end()).collect();
+        let mut record = Record::default();
+        for mut ranges in [in_file, in_memory] {
+            ranges.retain(|range| !range.is_empty());
+            ranges.sort_unstable_by_key(|range| range.start);
+            ranges.windows(2).for_each(|pair| _ = record.derived(pair[0].end, pair[0].end <= pair[1].start));
+        }
+        if !record.0.is_empty() {
+            self.image.add_header("overlapping sections", record);
+        }
     }
 
     fn section_named(&self, name: &str) -> Option<usize> {

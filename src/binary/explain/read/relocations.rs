@@ -36,7 +36,7 @@ fn read_one<'a>(
     let section = Some(&image.sections[place.section]).filter(|section| section.holds(place.offset))?;
     let referent = |index: SymbolIndex| *referents.get(index.0)?;
     let (type_number, size, is_relative, immediate) = match relocation.flags() {
-        RelocationFlags::Elf { r_type } => (r_type.0, relocation.size() / 8, false, 0),
+        RelocationFlags::Elf { r_type } => (r_type.0, relocation.size().div_ceil(8), false, 0),
         // `object` takes the size of a following immediate off these; so does the stored value.
         RelocationFlags::MachO { r_type, r_pcrel, r_length } => {
             let has_immediate = image.machine == Some(Machine::X86) && (6..=8).contains(&r_type.0);
@@ -47,7 +47,7 @@ fn read_one<'a>(
                 if has_immediate { 1 << (r_type.0 - 6) } else { 0 },
             )
         }
-        RelocationFlags::Coff { typ } => (typ.0.into(), relocation.size() / 8, false, 0),
+        RelocationFlags::Coff { typ } => (typ.0.into(), relocation.size().div_ceil(8), false, 0),
         _ => return None,
     };
     let size = if size == 0 { 4 } else { usize::from(size) };

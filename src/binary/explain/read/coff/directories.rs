@@ -33,7 +33,10 @@ impl<'a> Reader<'_, 'a> {
 
 pub fn read<'a, H: ImageNtHeaders>(file: &PeFile<'a, H>, reader: &mut Reader<'_, 'a>) {
     let (mut record, mut slots) = (Record::default(), 0..0);
-    for (number, directory) in file.data_directories().enumerate() {
+    let mut directories: Vec<_> = file.data_directories().enumerate().collect();
+    // The other tables may hold pointers.
+    directories.sort_by_key(|(number, _)| *number != pe::IMAGE_DIRECTORY_ENTRY_BASERELOC);
+    for (number, directory) in directories {
         let (offset, size) = directory.address_range();
         reader.ledger.claim_struct(directory);
         if (offset, size) == (0, 0) {
@@ -51,7 +54,10 @@ pub fn read<'a, H: ImageNtHeaders>(file: &PeFile<'a, H>, reader: &mut Reader<'_,
             pe::IMAGE_DIRECTORY_ENTRY_IMPORT => {
                 read_imports(table, reader, &mut record).map(|found| slots = found)
             }
-            pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION => unwind::read(reader, Some(table)),
+            pe::IMAGE_DIRECTORY_ENTRY_EXCEPTION => {
+                reader.image.sort_fixups();
+                unwind::read(reader, Some(table))
+            }
             pe::IMAGE_DIRECTORY_ENTRY_BASERELOC => read_base_relocations(table, reader),
             pe::IMAGE_DIRECTORY_ENTRY_DEBUG => read_debug_entries(table, reader, &mut record),
             pe::IMAGE_DIRECTORY_ENTRY_IAT => (slots == (offset..offset.saturating_add(size))).then_some(()),
@@ -59,7 +65,8 @@ pub fn read<'a, H: ImageNtHeaders>(file: &PeFile<'a, H>, reader: &mut Reader<'_,
             pe::IMAGE_DIRECTORY_ENTRY_TLS
             | pe::IMAGE_DIRECTORY_ENTRY_LOAD_CONFIG
             | pe::IMAGE_DIRECTORY_ENTRY_RESOURCE => {
-                Some(drop(record.target("at", reader.target_at(offset)).number("size", size)))
+                record.target("at", reader.target_at(offset)).number("size", size);
+                Some(())
             }
             _ => None,
         });

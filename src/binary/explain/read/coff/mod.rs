@@ -95,6 +95,9 @@ pub fn read_object<'a, H: CoffHeader>(
 ) -> Result<()> {
     let (header, headers) = (file.coff_header(), file.coff_section_table().iter().as_slice());
     let names = long_names(header, reader.bytes).unwrap_or_default();
+    reader.tables.extend([object::bytes_of(header), object::bytes_of_slice(headers), names]);
+    let symbols = reader.bytes.get(header.pointer_to_symbol_table() as usize..).unwrap_or_default();
+    reader.tables.extend(symbols.get(..header.number_of_symbols() as usize * size_of::<H::SymbolBytes>()));
     read_sections(headers, names, reader)?;
     let referents = symbols::read(file.coff_symbol_table(), headers, names, reader)?;
     let counts = relocations::read(reader, &referents);
@@ -106,6 +109,7 @@ pub fn read_object<'a, H: CoffHeader>(
         // A section without bytes is nowhere, or where its bytes would have been.
         let offset = u64::from(header.pointer_to_raw_data.get(LE));
         section.record.derived(offset, !section.bytes.is_empty() || offset == 0 || offset == end).end_line();
+        reader.tables.push(object::bytes_of_slice(entries));
         end += (section.bytes.len() + size_of_val(entries)) as u64;
         if section.role == Role::Ignored {
             reader.ledger.excuse(Excuse::Debug, object::bytes_of_slice(entries));

@@ -1,7 +1,7 @@
 //! A PE file's headers. Its sizes and the places of its sections must follow from the sections' sizes.
 
 use super::{directories, long_names, read_sections, symbols};
-use crate::binary::explain::image::Target;
+use crate::binary::explain::image::{POINTER, Role, Section, Target};
 use crate::binary::explain::ledger::Excuse;
 use crate::binary::explain::read::Reader;
 use crate::binary::explain::record::{Piece, Record};
@@ -63,11 +63,26 @@ pub fn read<'a, H: ImageNtHeaders>(file: &PeFile<'a, H>, reader: &mut Reader<'_,
         .end_line();
     check_placement(optional, headers, reader, &mut record);
     reader.image.add_header("PE header", record);
+    // lld fills the file up to its alignment after the names.
+    let rest = &reader.bytes[reader
+        .bytes
+        .len()
+        .min(names.as_ptr_range().end.addr().wrapping_sub(reader.bytes.as_ptr().addr()))..];
+    if rest.len() < optional.file_alignment() as usize && rest.iter().all(|&byte| byte == 0) {
+        reader.ledger.excuse(Excuse::Padding, rest);
+    }
     reader.ledger.claim(stub);
     reader.ledger.claim_struct(nt);
     reader.ledger.excuse(Excuse::Stamp, object::bytes_of(&header.time_date_stamp));
     reader.ledger.excuse(Excuse::Stamp, &bytes[CHECKSUM]);
     directories::read(file, reader);
+    reader.image.sort_fixups();
+    reader
+        .image
+        .sections
+        .iter_mut()
+        .filter(|section| section.role == Role::Constants)
+        .for_each(mark_constructor_lists);
     Ok(())
 }
 
@@ -134,4 +149,20 @@ fn list_startup_tables(reader: &mut Reader) {
     if !record.0.is_empty() {
         reader.image.add_header("order of the startup tables", record);
     }
+}
+
+/// For MinGW, lld adds two lists without symbols, of constructors and of destructors. Each starts with -1
+/// and ends with 0.
+fn mark_constructor_lists(section: &mut Section) {
+    let end_of_list = |start: usize| {
+        let is_pointer = |&at: &usize| !section.fixups_in(at..at + 1).is_empty();
+        let last = (start + POINTER..).step_by(POINTER).find(|at| !is_pointer(at))?;
+        (section.number(last, POINTER)? == 0).then_some(last + POINTER)
+    };
+    let is_start = |&at: &usize| section.number(at, POINTER) == Some(-1);
+    let lists = (0..section.bytes.len()).step_by(POINTER).filter(is_start).find_map(|constructors| {
+        let destructors = end_of_list(constructors).filter(is_start)?;
+        Some([constructors, destructors, end_of_list(destructors)?])
+    });
+    section.starts.extend(lists.into_iter().flatten());
 }

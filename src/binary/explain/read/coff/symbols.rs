@@ -46,7 +46,10 @@ fn describe_definition(
     if entry.selection == pe::IMAGE_COMDAT_SELECT_ASSOCIATIVE {
         record.word("kept with").push(Piece::Section(number));
     } else {
-        record.named(entry.selection).derived(number as u64, number == 0 || number == own);
+        record
+            .named(entry.selection)
+            .push(Piece::Hidden((number == own).into()))
+            .derived(number as u64, number == 0 || number == own);
     }
     if entry.selection.0 != 0 && !section.is_ordered {
         section.own_name_length = Some(section.name.len());

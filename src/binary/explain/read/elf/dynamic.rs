@@ -9,6 +9,9 @@ use object::read::elf::{Crel, Dyn, FileHeader, SectionHeader, Sym};
 use object::{Endianness, elf};
 use xxhash_rust::xxh3::xxh3_64;
 
+/// A relocation, and its bytes in the file.
+type Entry<'a> = (Crel, &'a [u8]);
+
 #[derive(PartialEq)]
 enum Purpose {
     /// The number of the module that has a thread-local variable. The variable's offset follows it.
@@ -65,7 +68,7 @@ fn slots_of_single_variables(image: &Image) -> HashSet<u64> {
 
 impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
     /// A section's relocations with their bytes, and whether they have addends of their own.
-    fn relocations(&self, section: usize) -> Option<(Vec<(Crel, &'a [u8])>, bool)> {
+    fn relocations(&self, section: usize) -> Option<(Vec<Entry<'a>>, bool)> {
         let (endian, header, bytes) = (self.endian, &self.headers[section], self.reader.bytes);
         let is_mips = self.file.elf_header().is_mips64el(endian);
         if let Some((entries, _)) = header.rela(endian, bytes).ok()? {

@@ -38,7 +38,7 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
             || words == 0
             || shift > 31
             || words.max(buckets) > bytes.len()
-            || symbols[..first].iter().any(is_exported)
+            || symbols.get(..first)?.iter().any(is_exported)
         {
             return None;
         }

@@ -55,6 +55,9 @@ pub fn read<'a, H: FileHeader<Endian = Endianness>>(
     let headers = file.elf_section_table().iter().as_slice();
     let mut elf = Elf { reader, file, endian: file.endian(), headers };
     elf.read_sections()?;
+    elf.reader
+        .tables
+        .extend([object::bytes_of_slice(headers), object::bytes_of_slice(file.elf_program_headers())]);
     elf.read_segments();
     elf.describe_sections();
     let versions = elf.read_versions();
@@ -168,14 +171,23 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
         let names = self.file.elf_header().shstrndx(endian, self.file.data()).ok();
         let names = names.and_then(|index| image.sections.get(index as usize)).map_or(&[][..], |it| it.bytes);
         ledger.claim(names.get(..1).filter(|first| first == b"\0").unwrap_or_default());
-        let file_ends: foldhash::HashSet<u64> = self
+        // GNU as puts an object's groups first, and LLVM last.
+        let groups = self
             .headers
             .iter()
-            .filter_map(|it| it.file_range(endian))
-            .map(|(at, size)| at.wrapping_add(size))
-            .collect();
+            .filter(|it| it.sh_type(endian) == elf::SHT_GROUP)
+            .map(|it| it.sh_size(endian).into());
+        let mut ends =
+            [0, groups.fold(0, u64::wrapping_add)].map(|size| size.wrapping_add(size_of::<H>() as u64));
         for (index, header) in self.headers.iter().enumerate().skip(1) {
             ledger.claim_string(names, header.sh_name(endian) as usize);
+            let (offset, previous_ends) = (header.sh_offset(endian).into(), ends);
+            if !matches!(
+                header.sh_type(endian),
+                elf::SHT_GROUP | elf::SHT_REL | elf::SHT_RELA | elf::SHT_STRTAB | elf::SHT_SYMTAB
+            ) {
+                ends = [offset.wrapping_add(image.sections[index].bytes.len() as u64); 2];
+            }
             if image.sections[index].role == Role::Ignored {
                 ledger.excuse(Excuse::Debug, object::bytes_of(header));
                 continue;
@@ -203,20 +215,17 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
                 (elf::SHT_REL | elf::SHT_RELA, Some(name)) => record.word("for").name(name.into_bytes()),
                 _ => record.unusual("info", info),
             };
-            let (section, offset) = (&mut image.sections[index], header.sh_offset(endian).into());
+            let section = &mut image.sections[index];
             if section.bytes.is_empty() && !image.is_linked {
-                // It has no bytes, so it is put where the last section that has any ends, or just after.
-                let is_at_an_end = |gap| {
-                    offset
-                        .checked_sub(gap)
-                        .is_some_and(|end| end == size_of::<H>() as u64 || file_ends.contains(&end))
+                // It has no bytes, so it is put where the section before it ends. LLVM writes a few at the very end.
+                let follows = |end: u64| {
+                    end == offset || end.checked_next_multiple_of(section.alignment) == Some(offset)
                 };
-                let is_aligned = offset % section.alignment.max(1) == 0;
-                record.derived(
-                    offset,
-                    is_at_an_end(0) && kind == elf::SHT_NOBITS
-                        || is_aligned && (0..section.alignment.clamp(1, 4096)).any(is_at_an_end),
-                );
+                let starts_table = |it: &H::SectionHeader| {
+                    it.sh_type(endian) == elf::SHT_STRTAB && it.sh_offset(endian).into() == offset
+                };
+                let is_last = section.role == Role::Table && self.headers.iter().any(starts_table);
+                record.derived(offset, previous_ends.into_iter().any(follows) || is_last);
             }
             record.derived(
                 section.address,
@@ -280,10 +289,15 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
                     continue;
                 }
                 self.reader.ledger.claim(sections[index].bytes);
-                let flags = elf::SHF_INFO_LINK.0 | self.headers[target].sh_flags(endian).0 & elf::SHF_GROUP.0;
+                if self.headers[target].sh_flags(endian).contains(elf::SHF_GROUP) {
+                    sections[target].record.push(Piece::Hidden(header.sh_flags(endian).0));
+                }
+                // LLVM leaves out `SHF_INFO_LINK` in a group.
+                let group = self.headers[target].sh_flags(endian).0 & elf::SHF_GROUP.0;
+                let flags = header.sh_flags(endian).0 | if group == 0 { 0 } else { elf::SHF_INFO_LINK.0 };
                 sections[index].is_implied = sections[index].name.strip_prefix(prefix)
                     == Some(&sections[target].name)
-                    && header.sh_flags(endian).0 == flags
+                    && flags == elf::SHF_INFO_LINK.0 | group
                     && header.sh_addr(endian).into() == 0
                     && header.sh_entsize(endian).into() == size as u64
                     && sections[index].alignment == size_of::<H::Word>() as u64;

@@ -6,11 +6,11 @@ use crate::binary::explain::record::Record;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, elf};
 
-/// Whether `end` is `expected`, or that rounded up to `alignment` or to a page.
-fn is_rounded(end: u64, expected: u64, alignment: u64) -> bool {
-    [1, alignment, 4 << 10, 16 << 10, 64 << 10]
-        .iter()
-        .any(|&to| expected.checked_next_multiple_of(to) == Some(end))
+const SMALLEST_PAGE: u64 = 4096;
+
+/// Whether `end` is `expected`, or that rounded up to one of `alignments`.
+fn is_rounded(end: u64, expected: u64, alignments: &[u64]) -> bool {
+    end == expected || alignments.iter().any(|&to| expected.checked_next_multiple_of(to) == Some(end))
 }
 
 impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
@@ -39,10 +39,11 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
             let offset: u64 = header.sh_offset(endian).into();
             if section.bytes.is_empty() && self.reader.image.is_linked {
                 let fits = |segment: &H::ProgramHeader| {
-                    offset.wrapping_sub(segment.p_offset(endian).into())
-                        == section.address.wrapping_sub(segment.p_vaddr(endian).into())
+                    let inside = section.address.wrapping_sub(segment.p_vaddr(endian).into());
+                    inside <= segment.p_memsz(endian).into()
+                        && inside == offset.wrapping_sub(segment.p_offset(endian).into())
                 };
-                let is_placed = is_rounded(offset, previous_end, section.alignment)
+                let is_placed = is_rounded(offset, previous_end, &[section.alignment])
                     || self.file.elf_program_headers().iter().any(fits);
                 section.record.derived(offset, is_placed);
             }
@@ -124,15 +125,30 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
             record.expect(offset, self.headers[first].sh_offset(endian).into());
         }
         let end = address.wrapping_add(size);
+        let alignments = match kind {
+            elf::PT_GNU_RELRO if !last_section.bytes.is_empty() => {
+                let load =
+                    self.file.elf_program_headers().iter().find(|it| it.p_type(endian) == elf::PT_LOAD);
+                vec![SMALLEST_PAGE, load.map_or(1, |it| it.p_align(endian).into())]
+            }
+            elf::PT_LOAD | elf::PT_TLS => vec![alignment],
+            _ => Vec::new(),
+        };
         if end < last_section.end() {
             record.number("up to its offset", end.wrapping_sub(last_section.address));
         } else {
-            record.derived(size, is_rounded(end, last_section.end(), alignment) || is_at_empty(end));
+            record.derived(size, is_rounded(end, last_section.end(), &alignments) || is_at_empty(end));
         }
         let stated_end = address.wrapping_add(file_size);
         let is_whole = kind == elf::PT_GNU_RELRO && file_size == size;
         record
-            .derived(file_size, is_whole || is_rounded(stated_end, file_end, 1) || is_at_empty(stated_end))
+            .derived(
+                file_size,
+                is_whole
+                    || is_rounded(stated_end, file_end, &alignments) && file_size == size
+                    || stated_end == file_end
+                    || is_at_empty(stated_end),
+            )
             .end_line();
     }
 }

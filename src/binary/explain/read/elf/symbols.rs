@@ -170,16 +170,14 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
             section.role.is_content() && section.holds(it.offset) && fits && (size > 0 || is_code)
         });
         match (place, holder) {
-            (_, Some(_)) => {
-                drop(record.unusual("mode", u64::from(kind == elf::STT_FUNC && value != address)))
-            }
+            (_, Some(_)) => _ = record.unusual("mode", u64::from(kind == elf::STT_FUNC && value != address)),
             (Some(place), _) => image.describe_marker(name, place, size, record.unusual("size", size)),
             _ if !symbol.is_undefined(endian) => {
                 record.named(symbol.st_shndx(endian)).number("value", value).number("size", size);
             }
             // A function whose address is taken at a fixed address has that of its stub.
-            _ if value != 0 => drop(record.target("at", image.target(value)).unusual("size", size)),
-            _ => drop(record.unusual("size", size)),
+            _ if value != 0 => _ = record.target("at", image.target(value)).unusual("size", size),
+            _ => _ = record.unusual("size", size),
         }
         let slot = earlier.get(&(name, place)).copied();
         match (slot, holder) {

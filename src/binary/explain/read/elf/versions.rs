@@ -25,7 +25,7 @@ impl<'a> Versions<'a> {
         let Some(&index) = self.of_symbols.get(symbol) else { return };
         match self.by_index.get(&(index & !HIDDEN)) {
             Some((_, version)) => record.unusual("hidden", index >> 15).0.extend_from_slice(&version.0),
-            None => drop(record.number("version", index)),
+            None => _ = record.number("version", index),
         }
     }
 }
@@ -61,7 +61,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
         let mut count = 0;
         while let Some((file, mut needs)) = files.next().ok()? {
             let library = ledger.claim_string(strings, file.vn_file.get(endian) as usize)?;
-            let (mut length, mut last_link) = (0, 0);
+            let mut length = 0u16;
             while let Some(need) = needs.next().ok()? {
                 let name = ledger.claim_string(strings, need.vna_name.get(endian) as usize)?;
                 let mut version = Record::default();
@@ -78,12 +78,11 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
                 }
                 versions.by_index.insert(index, (name, version));
                 ledger.claim_struct(need);
-                (length, last_link) = (length + 1, need.vna_next.get(endian));
+                length += 1;
+                record
+                    .derived(length, (length == file.vn_cnt.get(endian)) == (need.vna_next.get(endian) == 0));
             }
-            record
-                .expect(file.vn_version.get(endian), 1)
-                .expect(file.vn_cnt.get(endian), length)
-                .expect(last_link, 0);
+            record.expect(file.vn_version.get(endian), 1).expect(file.vn_cnt.get(endian), length.into());
             ledger.claim_struct(file);
             count += 1;
             record.derived(count, (count == header.sh_info(endian)) == (file.vn_next.get(endian) == 0));

@@ -27,26 +27,42 @@ const BIND_OPERANDS: [(bool, u8); 13] = [
     (false, 2),
 ];
 const SET_SYMBOL: u8 = 4;
+const REBASE_TIMES: u8 = 6;
+const REBASE_NONE: u8 = 0x50;
+const BIND_AND_SKIP: u8 = 0xb0;
 
 impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
     fn address_in(&self, segment: u8, offset: u64) -> Option<u64> {
         Some(self.segments.get(usize::from(segment))?.vmaddr(self.endian).into().wrapping_add(offset))
     }
 
-    /// The length of a stream up to its first `DONE`, if it sets no bit that dyld ignores.
+    /// The length of a stream up to its first `DONE`, if it has nothing that dyld ignores.
     fn stream_length(&self, stream: &'a [u8], operands: &[(bool, u8)]) -> Option<usize> {
         let mut fields = self.reader.fields(stream);
+        let mut last = None;
         while let Ok(byte @ 1..) = fields.read_u8() {
+            // No linker writes a bind that skips nothing, or a rebase of nothing.
+            last = Some(Some(byte).filter(|&byte| byte != BIND_AND_SKIP && byte != REBASE_NONE)? >> 4);
             let &(_, count) = operands
                 .get(usize::from(byte >> 4))
                 .filter(|(has_immediate, _)| *has_immediate || byte & 15 == 0)?;
-            for _ in 0..count {
+            for number in 0..count {
                 let is_name = byte >> 4 == SET_SYMBOL;
                 let ends = |byte: &u8| if is_name { *byte == 0 } else { byte & 0x80 == 0 };
-                fields.skip(fields.iter().position(ends)? + 1).ok()?;
+                let operand = fields.split(fields.iter().position(ends)? + 1).ok()?;
+                // A count of 0, or a number that is longer than it need be.
+                let is_count = number == 0
+                    && (count == 2 || operands.len() == REBASE_OPERANDS.len() && byte >> 4 == REBASE_TIMES);
+                if !is_name
+                    && operand.ends_with(&[0])
+                    && (is_count || operand.len() > 1 && operand[operand.len() - 2] & 0x40 == 0)
+                {
+                    return None;
+                }
             }
         }
-        Some(stream.len() - fields.len())
+        // The last four opcodes are those that fix a pointer.
+        last.is_none_or(|last| usize::from(last) + 4 >= operands.len()).then(|| stream.len() - fields.len())
     }
 
     /// `tables` are the streams of rebases, binds, weak binds and lazy binds.
@@ -70,7 +86,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             offsets
                 .into_iter()
                 .filter(|_| is_lazy)
-                .for_each(|(slot, offset)| drop(self.mask_lazy_offset(slot, offset)));
+                .for_each(|(slot, offset)| _ = self.mask_lazy_offset(slot, offset));
         }
         if self.read_rebases(info).is_some()
             && let Some(length) = self.stream_length(tables[0], &REBASE_OPERANDS)
@@ -86,11 +102,14 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             let rebase = rebase.ok()?;
             let (address, image) =
                 (self.address_in(rebase.segment_index, rebase.segment_offset)?, &mut self.reader.image);
+            // On arm64, the top byte of a pointer may be a tag.
+            let (stored, tag) =
+                image.stored(address, size).map(|stored| (stored & u64::MAX >> 8, stored >> 56))?;
             image.add_fixup(
                 address,
                 size,
-                image.target(image.stored(address, size)?),
-                relocation_kind([rebase.kind.0.into()]),
+                image.target(stored),
+                relocation_kind([rebase.kind.0.into(), tag]),
             )?;
         }
         Some(())

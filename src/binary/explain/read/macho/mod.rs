@@ -71,11 +71,14 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
     /// The bytes of a table that a command leads to, or none if it lies outside the file.
     fn table(&mut self, offset: u32, size: u64) -> &'a [u8] {
         self.tables.push(offset.into()..u64::from(offset) + size);
-        self.reader
+        let table = self
+            .reader
             .bytes
             .get(offset as usize..)
             .and_then(|rest| rest.get(..size as usize))
-            .unwrap_or_default()
+            .unwrap_or_default();
+        self.reader.tables.push(table);
+        table
     }
 
     /// A table's size includes its padding, so the size is right only if the next table starts there.
@@ -130,25 +133,26 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
                 let tables: Vec<&[u8]> =
                     words.chunks(2).map(|pair| self.table(pair[0], pair[1].into())).collect();
                 self.read_binding(command.data()?, &tables);
-                self.read_exports(tables[4]);
+                record.derived(0u8, self.read_exports(tables[4]).is_some());
             }
             (kind, &[offset, size], _) if is_table_command(kind) => {
                 let table = self.table(offset, size.into());
-                match kind {
+                let outcome = match kind {
                     macho::LC_DYLD_EXPORTS_TRIE => self.read_exports(table),
                     macho::LC_DYLD_CHAINED_FIXUPS => self.read_chains(command.data()?, table, record),
                     macho::LC_FUNCTION_STARTS => self.read_function_starts(table),
                     macho::LC_DATA_IN_CODE => self.read_data_in_code(table),
                     macho::LC_LINKER_OPTIMIZATION_HINT => self.read_hints(table),
-                    macho::LC_CODE_SIGNATURE => self.read_signature(table, record),
-                    _ => Some(drop(record.derived(offset, table.is_empty()))),
+                    macho::LC_CODE_SIGNATURE => self.read_signature(table, record).or(Some(())),
+                    _ => None,
                 };
+                record.derived(0u8, outcome.is_some() || table.is_empty());
             }
             // These hold an address that nothing marks.
             (macho::LC_UNIXTHREAD | macho::LC_THREAD | macho::LC_ROUTINES | macho::LC_ROUTINES_64, ..) => {
                 record.push(Piece::Bytes(bytes)).derived(0u8, false);
             }
-            _ => drop(record.push(Piece::Bytes(bytes))),
+            _ => _ = record.push(Piece::Bytes(bytes)),
         }
         Ok(())
     }
@@ -176,7 +180,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
 
     fn read_function_starts(&mut self, table: &'a [u8]) -> Option<()> {
         let (mut fields, mut address) = (self.reader.fields(table), self.reader.image.base);
-        while let distance @ 1.. = fields.read_uleb128().ok()? {
+        while let distance @ 1.. = shortest_number(&mut fields)? {
             address = address.wrapping_add(distance);
             let place =
                 self.note_at(address, false, Record::default().position("a function starts at", 0))?;
@@ -225,6 +229,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             (self.endian, self.file.macho_header().cputype(self.endian) == macho::CPU_TYPE_ARM64);
         for (index, header) in self.headers.clone().into_iter().enumerate() {
             let Ok(entries) = header.relocations(endian, self.reader.bytes) else { continue };
+            self.reader.tables.push(object::bytes_of_slice(entries));
             let infos: Vec<_> = entries.iter().map(|entry| entry.info(endian)).collect();
             let is_prefix = |pair: &[macho::RelocationInfo]| {
                 let is_addend = is_arm64 && pair[0].r_type == macho::ARM64_RELOC_ADDEND;
@@ -270,6 +275,12 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         }
         image.sort_fixups();
     }
+}
+
+/// A number in LEB128 that is no longer than it need be.
+fn shortest_number(fields: &mut super::Fields) -> Option<u64> {
+    let (before, number) = (fields.len(), fields.read_uleb128().ok()?);
+    (before - fields.len() == (number | 1).ilog2() as usize / 7 + 1).then_some(number)
 }
 
 /// Whether a command is no more than the offset and the size of a table.

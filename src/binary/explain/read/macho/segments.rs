@@ -9,12 +9,13 @@ use object::read::macho::{MachHeader, Section as _, Segment};
 use object::{Endianness, Result, macho};
 
 /// Compilers and linkers order these as they like. So they do sections of literals, pointers and stubs.
-const UNORDERED: [&[u8]; 8] = [
+const UNORDERED: [&[u8]; 9] = [
     b"__text",
     b"__text_cold",
     b"__StaticInit",
     b"__stub_helper",
     b"__const",
+    b"__literals",
     b"__data",
     b"__gcc_except_tab",
     b"__ustring",

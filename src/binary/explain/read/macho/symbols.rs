@@ -1,6 +1,6 @@
 //! The symbol table, the symbols of stubs and slots, and the trie of exports.
 
-use super::MachO;
+use super::{MachO, shortest_number};
 use crate::binary::explain::image::{Linkage, Location, Role, Subject, Symbol, Target};
 use crate::binary::explain::ledger::Excuse;
 use crate::binary::explain::read::relocations::Referent;
@@ -31,7 +31,14 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         };
         let table = self.reader.bytes.get(command.stroff.get(endian) as usize..).unwrap_or_default();
         // The table starts with an empty string, or with a space.
-        self.reader.ledger.claim(table.get(..1).filter(|first| first == b" ").unwrap_or_default());
+        self.reader.ledger.claim(
+            table.get(..1).filter(|first| first == b" " && self.reader.image.is_linked).unwrap_or_default(),
+        );
+        if self.reader.image.is_linked && table.first() != Some(&b' ') {
+            self.reader
+                .image
+                .add_header("table of names", Record::default().word("starts with no space").take());
+        }
         let is_local_code =
             |it: &H::Nlist| it.n_type().0 == macho::N_SECT.0 || it.n_type().contains(macho::N_PEXT);
         let names_code = |it: &H::Nlist| {
@@ -132,7 +139,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             record.expect(range[0], start as u64).expect(range[1], count as u64);
             start += count;
         }
-        words[6..12].iter().chain(&words[14..]).for_each(|&unused| drop(record.expect(unused, 0)));
+        words[6..12].iter().chain(&words[14..]).for_each(|&unused| _ = record.expect(unused, 0));
         let table = self.table(words[12], u64::from(words[13]) * 4);
         self.read_indirect_symbols(table);
     }
@@ -176,17 +183,18 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         let mut known: HashMap<(Vec<u8>, Location), usize> = HashMap::default();
         let exported = image.symbols.iter().enumerate().filter(|(_, it)| it.linkage == Linkage::Exported);
         known.extend(exported.map(|(index, it)| ((it.name.to_vec(), it.place), index)));
-        let (mut nodes, mut budget) = (vec![(0, Vec::new())], table.len());
+        let (mut nodes, mut budget) =
+            (Vec::from_iter((!table.is_empty()).then(|| (0, Vec::new()))), table.len());
         while let Some((at, name)) = nodes.pop() {
             let bytes = table.get(at..)?;
             let mut fields = self.reader.fields(bytes);
-            let length = usize::try_from(fields.read_uleb128().ok()?).ok()?;
+            let length = usize::try_from(shortest_number(&mut fields)?).ok()?;
             let mut export = fields.split(length).ok()?;
             if length > 0 {
-                let (flags, mut record) = (export.read_uleb128().ok()?, Record::default());
+                let (flags, mut record) = (shortest_number(&mut export)?, Record::default());
                 record.word("exported").unusual("with flags", flags);
                 let is_absolute_or_elsewhere = flags & 3 == 2 || flags & 8 != 0;
-                let offset = (!is_absolute_or_elsewhere).then(|| export.read_uleb128().ok()).flatten();
+                let offset = (!is_absolute_or_elsewhere).then(|| shortest_number(&mut export)).flatten();
                 record.push(Piece::Bytes(export.slice()));
                 let image = &mut self.reader.image;
                 let target = offset.map(|offset| image.target(image.base.wrapping_add(offset)));
@@ -221,7 +229,10 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
                 let edge = fields.read_null_terminated_slice().ok()?;
                 // A damaged trie can have a cycle, but a whole one has fewer edges than bytes.
                 budget = budget.checked_sub(1).filter(|_| name.len() + edge.len() < 1 << 16)?;
-                nodes.push((usize::try_from(fields.read_uleb128().ok()?).ok()?, [&name[..], &edge].concat()));
+                nodes.push((
+                    usize::try_from(shortest_number(&mut fields)?).ok()?,
+                    [&name[..], &edge].concat(),
+                ));
             }
             self.reader.claim_up_to(bytes, &fields);
         }

@@ -140,7 +140,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
                 |it: &crate::binary::explain::image::Section| it.end() == base.wrapping_add(offset as u64);
             image.sections.iter().any(ends)
         };
-        let is_at_end = is_end(first) || is_end(first - 1);
+        let (is_at_end, is_past_end) = (is_end(first), is_end(first - 1));
         let mut functions: Vec<Location> = image.symbols.iter().map(|symbol| symbol.place).collect();
         functions.extend(
             image
@@ -184,7 +184,8 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         let is_padded = [used, used.next_multiple_of(8), last_page + 4096].contains(&bytes.len());
         image.sections[section]
             .record
-            .derived(first as u64, is_at_end)
+            .unusual("ends past the code by", is_past_end && !is_at_end)
+            .derived(first as u64, is_at_end || is_past_end)
             .derived(bytes.len() as u64, is_padded);
         tables
             .into_iter()
