@@ -1,10 +1,10 @@
 "use strict";
 /* Node finds the named exports of CommonJS only where each is assigned by name. */
 
-const artifacts = require("./js/artifacts.js");
-const measurements = require("./js/measurements.js");
-const policy = require("./js/policy.js");
-const symbols = require("./js/symbols.js");
+const artifacts = require("./js/api/artifacts.js");
+const measurements = require("./js/api/measurements.js");
+const policy = require("./js/api/policy.js");
+const symbols = require("./js/api/symbols.js");
 
 exports.compareArtifact = artifacts.compareArtifact;
 exports.compareExecutables = artifacts.compareExecutables;
@@ -34,15 +34,16 @@ exports.dynamicTierSymbols = policy.dynamicTierSymbols;
 exports.programVerdict = policy.programVerdict;
 
 // These load on first use, so that the gate does not pay for them.
-/** @type {typeof import("./js/explain.js").explain} */
-exports.explain = (baseline, candidate, options) => require("./js/explain.js").explain(baseline, candidate, options);
-/** @type {typeof import("./js/directories.js").compareDirectories} */
+/** @type {typeof import("./js/api/explain.js").explain} */
+exports.explain = (baseline, candidate, options) =>
+  require("./js/api/explain.js").explain(baseline, candidate, options);
+/** @type {typeof import("./js/api/directories.js").compareDirectories} */
 exports.compareDirectories = (baseline, candidate, options) =>
-  require("./js/directories.js").compareDirectories(baseline, candidate, options);
-/** @type {typeof import("./js/dumps.js").compareDumps} */
+  require("./js/api/directories.js").compareDirectories(baseline, candidate, options);
+/** @type {typeof import("./js/api/dumps.js").compareDumps} */
 exports.compareDumps = (baseline, candidate, options) =>
-  require("./js/dumps.js").compareDumps(baseline, candidate, options);
-/** @type {typeof import("./js/dumps.js").openDump} */
-exports.openDump = (source, options) => require("./js/dumps.js").openDump(source, options);
-/** @type {typeof import("./js/trace.js").openTrace} */
-exports.openTrace = (source, options) => require("./js/trace.js").openTrace(source, options);
+  require("./js/api/dumps.js").compareDumps(baseline, candidate, options);
+/** @type {typeof import("./js/api/dumps.js").openDump} */
+exports.openDump = (source, options) => require("./js/api/dumps.js").openDump(source, options);
+/** @type {typeof import("./js/api/trace.js").openTrace} */
+exports.openTrace = (source, options) => require("./js/api/trace.js").openTrace(source, options);

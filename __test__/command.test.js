@@ -13,10 +13,7 @@ const pair = (name, ...texts) => texts.map((text, side) => file(`${name}.${side}
 test("shows a program's stages together, and exits 1", () => {
   const { status, stdout } = command(...example());
   expect(status).toBe(1);
-  expect(stdout).toMatch(
-    /^DIFFERS {2}shop {2}1 real change.*\n {2}ir +discount +main.ts:10 +"-" → "\+"\n {2}llvm +sc_f_discount\n +- .*fsub.*\n +\+ .*fadd/,
-  );
-  expect(stdout).toMatch(/\d+ units only moved.*--show noise/);
+  expect(stdout).toMatch(/^DIFFERS {2}shop: 1 cause, it starts in the IR\n[^]*1 {2}ir {2}discount\n +@ main.ts:10 /);
 });
 
 test("npm start's script exits 0", () => {
@@ -137,7 +134,7 @@ describe("two directories", () => {
   test("the command shows it once", () => {
     const { status, stdout } = command(...roots);
     expect([status, stdout.match(/= mul i32/g).length]).toEqual([2, 1]);
-    expect(stdout).toContain("in 3 programs, smallest: p1");
+    expect(stdout).toContain("3 sites in 3 programs\n     - $1 = add i32 1, 2\n     + $1 = mul i32 1, 2");
   });
 
   test("--json is the library's report, every time", async () => {
@@ -147,7 +144,7 @@ describe("two directories", () => {
 
   test("--html writes one page", () => {
     command(...roots, "--html", file("report.html"));
-    expect(fs.readFileSync(file("report.html"), "utf8")).toMatch(/^<!doctype html>[^]*smallest: p1/);
+    expect(fs.readFileSync(file("report.html"), "utf8")).toMatch(/^<!doctype html>[^]*3 sites in 3 programs/);
   });
 });
 

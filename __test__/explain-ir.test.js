@@ -15,7 +15,7 @@ test("a hunk has the JSON path and the source line", async () => {
   expect(result.units[0].hunks).toMatchObject([
     { path: expect.stringMatching(/^body\[0\]\..*\.op$/), source: { file: "/shop/main.ts", line: 10 } },
   ]);
-  expect(changedLines(result.units[0])).toEqual(['- "-"', '+ "+"']);
+  expect(changedLines(result.units[0])).toEqual(['- bin("-", total, 5)', '+ bin("+", total, 5)']);
 });
 
 test("offsets, formatting and the order of keys are noise", async () => {
@@ -67,7 +67,7 @@ test("a name that the program can print is no mere rename", async () => {
   const result = await between(text, text.replace(/"(name|sourceName|callee)":"subtotal"/g, '"$1":"sum"'));
   expect([notNoise(result), changedLines(result.units[0])]).toEqual([
     ["changed subtotal"],
-    ['- "subtotal"', '+ "sum"'],
+    ["- {sourceName: subtotal}", "+ {sourceName: sum}"],
   ]);
   const ir = (name) => ({
     functions: [

@@ -3,7 +3,7 @@ import { pathToFileURL } from "node:url";
 import { Worker } from "node:worker_threads";
 import { expect, test } from "vitest";
 import api from "../index.js";
-import native from "../js/native.js";
+import native from "../js/loader/native.js";
 import { ROOT, example, run, scratch } from "./support/run.js";
 
 const file = scratch();

@@ -159,7 +159,7 @@ describe("profiles", () => {
     const { units, total } = await api.explain(fixture("cachegrind.out"), fixture("callgrind.out"));
     expect(units.map(({ name, status, delta }) => [name, status, delta])).toEqual([
       ["helper.llvm.123", "changed", 60],
-      ["scr_sa_prefault", "removed", -9],
+      ["scr_sa_prefault", "changed", -9],
       ["geometry::area(double, double)", "changed", 0],
       ["main", "changed", 0],
       ["<totals>", "changed", 0],

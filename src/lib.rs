@@ -1,27 +1,13 @@
 //! Compares what two compiler builds produced.
 //!
-//! Data flows one way: [`source`] → a format reader → [`units`] → comparison → `node`.
+//! Each layer imports only from those before it, which `npm run lint` checks:
+//! [`base`], [`model`], [`formats`], [`gate`], [`explain`], [`report`], and `node`.
 
-pub mod artifact;
-pub mod binary;
-pub mod bytes;
-pub mod demangle;
-pub mod dump;
-pub mod error;
+pub mod base;
 pub mod explain;
-pub mod explanation;
-pub mod ir;
-pub mod json;
-pub mod keyed;
-pub mod kind;
-pub mod limits;
-pub mod llvm;
+pub mod formats;
+pub mod gate;
+pub mod model;
 #[cfg(all(feature = "node", not(test)))]
 mod node;
-pub mod parallel;
-pub mod profile;
-pub mod source;
-pub mod suffixes;
-pub mod text;
-pub mod timing;
-pub mod units;
+pub mod report;

@@ -3,23 +3,32 @@
 
 mod oracle;
 
-use zero_cost_compare::binary::container::Container;
-use zero_cost_compare::dump::turbofan::trace::{Query, Trace};
-use zero_cost_compare::dump::{Dump, Format, cfg, compare};
-use zero_cost_compare::kind::Kind;
-use zero_cost_compare::source::Source;
-use zero_cost_compare::{artifact, binary as binaries, explanation, ir, llvm, profile as profiles};
+use zero_cost_compare::base::sides::Sides;
+use zero_cost_compare::base::source::Source;
+use zero_cost_compare::explain::analysis::explain;
+use zero_cost_compare::explain::dumps::Dumps;
+use zero_cost_compare::explain::request::Request;
+use zero_cost_compare::formats::binary::container::Container;
+use zero_cost_compare::formats::binary::symbols;
+use zero_cost_compare::formats::dump::file::Dump;
+use zero_cost_compare::formats::dump::file::Format;
+use zero_cost_compare::formats::dump::turbofan::trace::{Query, Trace};
+use zero_cost_compare::formats::ir::file::IrFile;
+use zero_cost_compare::formats::llvm::file::LlvmFile;
+use zero_cost_compare::gate::{executables, mangled, pair};
+use zero_cost_compare::model::kind::Kind;
 
 /// Explains the input against a copy with one byte changed and against its own first part, so that
 /// both sides mostly parse. The input's last bytes choose the place.
-fn in_pairs(bytes: &[u8], kind: Kind, also: impl Fn([&Source; 2])) {
+fn in_pairs(bytes: &[u8], kind: Kind, also: impl Fn(Sides<&Source>)) {
     let Some(&[low, high]) = bytes.last_chunk() else { return };
     let place = usize::from(u16::from_le_bytes([low, high])) % bytes.len();
     let mut edited = bytes.to_vec();
     edited[place] ^= 1;
     for other in [&edited[..], &bytes[..place]] {
-        let sources = [Source::memory("baseline", bytes), Source::memory("candidate", other)];
-        if let Ok(explanation) = explanation::explain(sources.each_ref(), Some(kind)) {
+        let sources = Sides::new(Source::memory("baseline", bytes), Source::memory("candidate", other));
+        let request = Request { wants_sites: Some(&|_| true), wants_lineage: true, ..Request::default() };
+        if let Ok(explanation) = explain(sources.as_ref(), Some(kind), request).map(|it| it.explanation) {
             assert!(!explanation.identical);
             let essence = match kind {
                 Kind::Ir => oracle::ir,
@@ -29,52 +38,55 @@ fn in_pairs(bytes: &[u8], kind: Kind, also: impl Fn([&Source; 2])) {
                 Kind::Dump => oracle::dump,
             };
             // A flip can move a line out of the oracle's sight, which makes the two differ in length.
-            if let (true, Some(ours), Some(theirs)) =
-                (explanation.noise == explanation.units.len(), essence(bytes), essence(other))
-            {
+            if let (true, Some(before), Some(after)) = (
+                explanation.findings.noise == explanation.findings.units.len(),
+                essence(bytes),
+                essence(other),
+            ) {
                 assert!(
-                    ours == theirs || ours.len() != theirs.len(),
+                    before == after || before.len() != after.len(),
                     "a real change at byte {place} was called noise"
                 );
             }
         }
-        also(sources.each_ref());
+        also(sources.as_ref());
     }
 }
 
-fn gate<F: artifact::Format>(sources: [&Source; 2]) {
-    assert!(!matches!(artifact::compare::<F>(sources), Ok(None)));
+fn gate<F: pair::Format>(sources: Sides<&Source>) {
+    assert!(!matches!(pair::compare::<F>(sources), Ok(None)));
 }
 
 pub fn ir(bytes: &[u8]) {
-    in_pairs(bytes, Kind::Ir, gate::<ir::layout::Layout>);
+    in_pairs(bytes, Kind::Ir, gate::<IrFile>);
 }
 
 pub fn llvm(bytes: &[u8]) {
-    in_pairs(bytes, Kind::Llvm, gate::<llvm::layout::Layout>);
+    in_pairs(bytes, Kind::Llvm, gate::<LlvmFile>);
 }
 
 pub fn binary(bytes: &[u8]) {
     in_pairs(bytes, Kind::Binary, |sources| {
-        assert!(!matches!(binaries::compare::with_own_symbols(sources), Ok(None)));
-        let _ = binaries::compare::with_nm(sources, [b"1000 40 T a\n8 8 D b", b"1000 T a"]);
-        let _ = binaries::symbols::list_unstripped(&Container::new(sources[0]));
+        assert!(!matches!(executables::with_own_symbols(sources), Ok(None)));
+        let _ = executables::with_nm(sources, Sides::new(b"1000 40 T a\n8 8 D b", b"1000 T a"));
+        let _ = symbols::list_unstripped(&Container::new(sources.baseline));
     });
 }
 
 pub fn nm(bytes: &[u8]) {
-    let files = [
+    let files = Sides::new(
         &include_bytes!("../../__test__/fixtures/sample.elf")[..],
         include_bytes!("../../__test__/fixtures/sample.edited.elf"),
-    ];
+    );
+    let (first, second) = bytes.split_at(bytes.len() / 2);
     let sources = files.map(|file| Source::memory("program", file));
-    let _ = binaries::compare::with_nm(sources.each_ref(), bytes.split_at(bytes.len() / 2).into());
+    let _ = executables::with_nm(sources.as_ref(), Sides::new(first, second));
 }
 
 pub fn profile(bytes: &[u8]) {
     in_pairs(bytes, Kind::Profile, |_| {});
     let names: Vec<&[u8]> = bytes.split(|byte| b"\n=".contains(byte)).collect();
-    profiles::mangled::matches(&names, &names);
+    mangled::matches(&names, &names);
 }
 
 pub fn dump(bytes: &[u8], format: Format) {
@@ -83,10 +95,10 @@ pub fn dump(bytes: &[u8], format: Format) {
         for pass in dump.contents.functions.iter().flat_map(|(_, passes)| passes).take(50) {
             let _ = dump.text(&mut source.cursor(), pass.after.as_ref());
         }
-        let _ = cfg::dex_pcs(&dump, &source);
+        let _ = dump.dex_pcs(&source);
     }
     in_pairs(bytes, Kind::Dump, |sources| {
-        let _ = compare::Pair::read(sources, Some(format)).and_then(|pair| pair.outcomes());
+        let _ = Dumps::read(sources, Some(format)).and_then(|pair| pair.outcomes());
     });
 }
 

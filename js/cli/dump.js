@@ -1,8 +1,8 @@
 "use strict";
 /* The command on one pass dump: its passes, the text after one, or what is at a pc. */
 
-const { openDump } = require("../dumps.js");
-const { counted } = require("./findings.js");
+const { openDump } = require("../api/dumps.js");
+const { counted } = require("./words.js");
 const { UsageError } = require("./options.js");
 
 /** @typedef {import("./options.js").Options} Options */
@@ -14,7 +14,7 @@ const { UsageError } = require("./options.js");
  * @param {Styles} style
  */
 async function describePc(options, pc, style) {
-  const trace = await require("../trace.js").openTrace(options.paths[0]);
+  const trace = await require("../api/trace.js").openTrace(options.paths[0]);
   const resolved = trace.resolvePc(pc);
   if (resolved.kind === null)
     throw new Error(`${options.paths[0]}: offset ${pc} is outside the code (${trace.codeSize ?? 0} bytes)`);

@@ -15,19 +15,20 @@ const allowed = (text) => `'sha256-${createHash("sha256").update(text).digest("b
  * @param {import("./view").View} view
  * @param {string[]} paths
  */
-function page(view, paths) {
+function page({ summary, programs }, paths) {
+  const groups = Array.from({ length: summary.groupCount }, (_, place) => summary.group(place));
   const [script, style] = [asset("client.js"), asset("style.css")];
-  const data = JSON.stringify({ view, paths }).replaceAll("<", "\\u003c");
+  const data = JSON.stringify({ summary, groups, programs, paths }).replaceAll("<", "\\u003c");
   return `<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; img-src data:; script-src ${allowed(script)}; style-src ${allowed(style)}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <link rel="icon" href="data:,">
-<title>${view.outcome.toUpperCase()} · zero-cost-compare</title>
+<title>${summary.outcome.toUpperCase()} · zero-cost-compare</title>
 <style>${style}</style>
 <body>
-<noscript>This report needs JavaScript. Its verdict is ${view.outcome.toUpperCase()}.</noscript>
+<noscript>This report needs JavaScript. Its verdict is ${summary.outcome.toUpperCase()}.</noscript>
 <script type="application/json" id="report">${data}</script>
 <script type="module">${script}</script>
 </body>

@@ -13,8 +13,14 @@ const { plain, progressBar, styles } = require("./terminal.js");
 const print = (text, end = "\n") =>
   new Promise((resolve) => process.stdout.write(text + end, (error) => resolve(!error)));
 
+/** A few at a time, because a whole report can be longer than a string can. @param {string[]} lines */
+async function printLines(lines) {
+  for (let start = 0; start < lines.length; start += 1000)
+    if (!(await print(lines.slice(start, start + 1000).join("\n")))) return;
+}
+
 /**
- * A program at a time, because a whole report can be longer than a string can.
+ * A program at a time, for the same reason.
  * @param {import("../../index").Report} report
  */
 async function printJson({ programs, ...rest }) {
@@ -37,8 +43,8 @@ function isDirectory(file) {
  * @param {string[]} paths
  */
 function rootName(paths) {
-  const [ours, theirs] = paths.map((file) => path.resolve(file).split(path.sep).reverse());
-  return ours.find((part, index) => part && part === theirs[index]) ?? theirs[0];
+  const [baseline, candidate] = paths.map((file) => path.resolve(file).split(path.sep).reverse());
+  return baseline.find((part, index) => part && part === candidate[index]) ?? candidate[0];
 }
 
 /**
@@ -56,28 +62,56 @@ function checkIsNoInput(output, inputs) {
   if (input) throw new UsageError(`${output} would overwrite the input ${input}; choose another file`);
 }
 
+/**
+ * @param {import("../../index").Report} whole
+ * @param {ReturnType<typeof import("./selection.js").select>} selected
+ * @param {Options} options
+ * @param {string} topName What to call the program whose files lie directly in the two directories.
+ * @returns {import("./view").View}
+ */
+function present(whole, { report, groups }, options, topName) {
+  const nameOf = (/** @type {string} */ name) => (name === "." ? topName : name);
+  const showsEffects = Boolean(options.group || options.stage);
+  const shown = [...groups]
+    .filter((index) => showsEffects || whole.groups[index].role === "cause")
+    .sort((first, second) => first - second);
+  const listed =
+    options.listsUnits || options.html ? report.programs.filter((program) => program.outcome !== "identical") : [];
+  return {
+    summary: require("./summary.js").summarize(whole, shown, nameOf),
+    programs: listed.map((program) =>
+      require("./findings.js").programView(program, nameOf(program.name), options.show),
+    ),
+  };
+}
+
 /** @param {Options} options */
 async function compare(options) {
-  const { compareDirectories, compareTwoFiles } = require("../directories.js");
   const [baseline, candidate] = options.paths;
   const areDirectories = options.paths.map(isDirectory);
   if (areDirectories[0] !== areDirectories[1])
     throw new UsageError(`${options.paths[Number(areDirectories[1])]} is a directory, but the other is a file`);
   const progress = progressBar();
-  const library = { noise: options.show.has("noise"), onProgress: progress.update };
-  const report = await (areDirectories[0] ? compareDirectories : compareTwoFiles)(baseline, candidate, library).finally(
-    progress.clear,
-  );
+  // A text is looked for in whole hunks, and the first screen needs none.
+  const hunks =
+    options.full || options.filter ? "full" : options.listsUnits || options.json || options.html ? "cut" : "none";
+  const report = await require("../api/directories.js")
+    .report(options.paths, areDirectories[0], { noise: options.show.has("noise"), hunks, onProgress: progress.update })
+    .finally(progress.clear);
   if (report.programs.length === 0) throw new Error(`${baseline} and ${candidate} hold no files`);
 
-  const findings = require("./findings.js");
-  const view = () =>
-    findings.present(report, options, areDirectories[0] ? rootName(options.paths) : path.basename(candidate));
+  const selected = require("./selection.js").select(report, options);
+  const view = present(
+    report,
+    selected,
+    options,
+    areDirectories[0] ? rootName(options.paths) : path.basename(candidate),
+  );
   if (options.html) {
     const files = report.programs.flatMap((program) => program.files);
     const inside = (/** @type {string} */ root) => files.map((file) => path.join(root, file.path));
     checkIsNoInput(options.html, areDirectories[0] ? options.paths.flatMap(inside) : options.paths);
-    fs.writeFileSync(options.html, require("./html.js").page(view(), options.paths));
+    fs.writeFileSync(options.html, require("./html.js").page(view, options.paths));
   }
   if (report.outcome === "error") {
     const errors = report.programs.flatMap((program) => program.files.flatMap((file) => file.error ?? []));
@@ -87,8 +121,11 @@ async function compare(options) {
   }
   const isAcceptable = report.identical || (options.ignoreNoise && ["noise", "renamed"].includes(report.outcome));
   process.exitCode = report.outcome === "error" ? 2 : Number(!isAcceptable);
-  if (options.json) await printJson(findings.filtered(report, options));
-  else await print(require("./text.js").render(view(), options, styles()));
+  if (options.json) await printJson(selected.report);
+  else
+    await printLines(
+      require("./text.js").render(options.listsUnits ? view : { ...view, programs: [] }, options, styles()),
+    );
 }
 
 async function main() {

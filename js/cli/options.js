@@ -13,9 +13,11 @@ It reads scriptc IR, LLVM text, executables, object files, archives, cachegrind 
 profiles, and pass dumps of LLVM, TurboFan, dex2oat and Racket. Other files compare as bytes.
 
 Options
+  --group <which>   one cause, by its number or id, with all its sites and effects
+  --stage <kind>    only ir, llvm, binary, profile or dump
+  --filter <text>   only programs and functions with the text in a name, and hunks that have it
   --show <what>     also list noise, unresolved or sizes (separated by commas), or all
-  --filter <text>   only units, or programs, whose name contains the text
-  --full            every program, unit and hunk, with context and positions
+  --full            every program, unit and hunk, uncut, with context and positions
   --ignore-noise    exit 0 when nothing but noise and renames differs
   --json            print the result as JSON
   --html <file>     also write the report as one self-contained page
@@ -25,6 +27,7 @@ Options
 
 Examples
   zero-cost-compare keep/baseline keep/candidate --html report.html
+  zero-cost-compare keep/baseline keep/candidate --group 1
   zero-cost-compare old/main.ll new/main.ll --filter discount --full
   zero-cost-compare old/program new/program --show sizes,unresolved
   zero-cost-compare old.dump new.dump          the first pass in which each function diverges
@@ -33,6 +36,8 @@ Examples
 Exit code: 0 for identical bytes, 1 for a difference, 2 for an error.`;
 
 const SHOWABLE = ["noise", "unresolved", "sizes"];
+
+const STAGES = ["ir", "llvm", "binary", "profile", "dump"];
 
 class UsageError extends Error {}
 
@@ -54,6 +59,8 @@ function parseFlags(args) {
       allowPositionals: true,
       options: {
         show: { type: "string", multiple: true },
+        group: { type: "string" },
+        stage: { type: "string" },
         filter: { type: "string" },
         full: { type: "boolean" },
         "ignore-noise": { type: "boolean" },
@@ -76,6 +83,8 @@ function parse(args) {
   const show = new Set((values.show ?? []).flatMap((list) => (list === "all" ? SHOWABLE : list.split(","))));
   for (const what of show)
     if (!SHOWABLE.includes(what)) throw new UsageError(`--show takes ${SHOWABLE.join(", ")} or all, not "${what}"`);
+  if (values.stage !== undefined && !STAGES.includes(values.stage))
+    throw new UsageError(`--stage takes ${STAGES.join(", ")}, not "${values.stage}"`);
   const [pass, pc] = [wholeNumber("--pass", values.pass), wholeNumber("--pc", values.pc)];
   if (!values.help && !values.version) {
     if (paths.length < 1 || paths.length > 2) throw new UsageError("give a baseline and a candidate, or one pass dump");
@@ -83,11 +92,14 @@ function parse(args) {
       throw new UsageError("--pass and --pc take one dump, not two paths");
     if (paths.length === 1 && values.html) throw new UsageError("--html takes a baseline and a candidate");
   }
-  const { filter = "", full = false, json = false, html, help, version } = values;
+  const { filter = "", full = false, json = false, html, help, version, group, stage } = values;
   return {
     paths,
     show,
     filter,
+    group,
+    stage,
+    listsUnits: Boolean(full || filter || group || stage || show.size),
     full,
     json,
     html,

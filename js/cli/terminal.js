@@ -15,9 +15,18 @@ const isTerminal = (stream) => Boolean(stream.isTTY) && process.env.TERM !== "du
 /** Each style also makes its text safe to print. */
 function styles() {
   const isColoured = isTerminal(process.stdout) && !process.env.NO_COLOR;
-  /** @type {(code: number) => (text: string) => string} */
+  /** @type {(code: number | string) => (text: string) => string} */
   const style = (code) => (text) => (isColoured && text ? `\x1b[${code}m${plain(text)}\x1b[0m` : plain(text));
-  return { plain, bold: style(1), dim: style(2), red: style(31), green: style(32), yellow: style(33) };
+  return {
+    plain,
+    bold: style(1),
+    dim: style(2),
+    red: style(31),
+    green: style(32),
+    yellow: style(33),
+    markedRed: style("1;7;31"),
+    markedGreen: style("1;7;32"),
+  };
 }
 
 /** @typedef {ReturnType<typeof styles>} Styles */

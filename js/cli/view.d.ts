@@ -2,14 +2,35 @@
 
 import type { Hunk, Outcome, Unit } from "../../index";
 
+export interface GroupView {
+  number: number;
+  id: string;
+  kind: string;
+  title: string;
+  flags: string[];
+  /** Its pattern or, for a change in one place, that change. */
+  hunk: Hunk | null;
+  notes: string[];
+}
+
+export interface Summary {
+  outcome: Outcome;
+  title: string;
+  verdict: string;
+  /** The stages and the cost. */
+  facts: string[];
+  groupCount: number;
+  /** Words one of the groups to show. There can be thousands, of which a screen needs a few. */
+  group(place: number): GroupView;
+  problems: string[];
+}
+
 export interface Finding {
   kind: string;
   name: string;
   status: Unit["status"] | "error";
   detail: string;
   hunks: Hunk[];
-  /** For a change that programs share: how many, and the smallest. */
-  spread?: string;
 }
 
 export interface SizeChange {
@@ -23,19 +44,12 @@ export interface ProgramView {
   outcome: Outcome;
   summary: string;
   findings: Finding[];
-  hasUnresolved: boolean;
   footnotes: string[];
   sizes: SizeChange[];
 }
 
 export interface View {
-  outcome: Outcome;
-  isSingle: boolean;
-  title: string;
-  summary: string;
-  shared: Finding[];
-  /** Those that are not identical, in the order in which to read them. */
+  summary: Summary;
+  /** Empty unless units are to be listed. */
   programs: ProgramView[];
-  sizesBySymbol: SizeChange[];
-  sizesByProgram: SizeChange[];
 }

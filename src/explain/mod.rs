@@ -1,16 +1,24 @@
-//! Says what really changed, for every format.
+//! Says what really changed in one pair of files.
 //!
-//! A format presents a file as a [`model::Module`]: entities that refer to one another. `graph`
-//! reduces them to hashes and references, `pairing` decides which are the same entity, `classify`
-//! gives each difference a status, and `lines` shows the real ones.
+//! A format presents a file as entities that refer to one another. `graph` reduces them to hashes and references,
+//! `pairing` decides which are the same entity, `classify` gives each difference a status, and `diff` shows it.
+//! `analysis` is the way in.
 
 mod addresses;
-pub mod classify;
-pub mod graph;
-pub mod hunks;
-pub mod known;
-pub mod lines;
-pub mod model;
+pub mod analysis;
+mod binaries;
+mod classify;
+mod constants;
+pub mod diff;
+pub mod dumps;
+mod entities;
+mod graph;
+pub mod lineage;
+mod matching;
 mod pairing;
-pub mod report;
+pub mod profiles;
+pub mod request;
+mod schema;
 mod sharing;
+mod sizes;
+mod users;

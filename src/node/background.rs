@@ -3,9 +3,10 @@
 //! Each job has a thread of its own and owns its inputs. libuv's pool is left to the caller's file
 //! operations, and Node can exit, or end a worker, without waiting for a job.
 
-use super::{guarded, to_js};
-use crate::error::Result;
-use crate::source::{Cancel, Source};
+use super::calls::{call, to_js};
+use crate::base::error::{Result, guarded};
+use crate::base::sides::Sides;
+use crate::base::source::{Cancel, Source};
 use napi::Env;
 use napi::bindgen_prelude::{Either, Object, ToNapiValue};
 use napi_derive::napi;
@@ -13,7 +14,7 @@ use std::sync::atomic::Ordering;
 
 #[napi]
 #[derive(Default)]
-pub struct Cancellation(Cancel);
+pub struct Cancellation(pub(super) Cancel);
 
 #[napi]
 impl Cancellation {
@@ -43,7 +44,7 @@ pub fn opener(
         Either::B(bytes) => Either::B(guarded(|| Source::memory(name, bytes).copied())),
     };
     move || match owned {
-        Either::A(path) => Ok(crate::binary::thin::open(&path)?.cancellable(cancel)),
+        Either::A(path) => Ok(crate::formats::binary::thin::open(path.as_ref())?.cancellable(cancel)),
         Either::B(copy) => Ok(copy?.cancellable(cancel)),
     }
 }
@@ -64,14 +65,24 @@ where
 /// [`spawn`] for work on a baseline and a candidate.
 pub fn spawn_on_pair<'env, T>(
     env: &'env Env,
-    [baseline, candidate]: [Input; 2],
+    Sides { baseline, candidate }: Sides<Input>,
     cancellation: &Cancellation,
-    work: impl FnOnce([&Source; 2]) -> Result<T> + Send + 'static,
+    work: impl FnOnce(Sides<&Source>) -> Result<T> + Send + 'static,
 ) -> napi::Result<Object<'env>>
 where
     T: ToNapiValue + Send + 'static,
 {
     let (baseline, candidate) =
         (opener(baseline, "baseline", cancellation), opener(candidate, "candidate", cancellation));
-    spawn(env, move || work([&baseline()?, &candidate()?]))
+    spawn(env, move || work(Sides::new(&baseline()?, &candidate()?)))
+}
+
+/// Lets the tests check that a panic reaches JavaScript as an error, from either kind of thread.
+#[napi]
+pub fn raise_panic(env: &Env, in_background: bool) -> napi::Result<Object<'_>> {
+    let work = || -> Result<u32> { std::panic::resume_unwind(Box::new("raised on request")) };
+    if !in_background {
+        call(env, work)?;
+    }
+    spawn(env, work)
 }

@@ -1,12 +1,15 @@
 //! The exports behind `openDump`, `compareDumps` and `openTrace`.
 
 use super::background::{Cancellation, Input, opener, spawn, spawn_on_pair};
+use super::calls::{call, from_json};
 use super::packed::Strings;
-use super::{call, check_length, from_json, to_json};
-use crate::dump::turbofan::trace::Trace;
-use crate::dump::{Dump, cfg, compare};
-use crate::error::{Error, Result};
-use crate::source::Source;
+use crate::base::error::{Cause, Result};
+use crate::base::json::write::{check_length, to_json};
+use crate::base::sides::Sides;
+use crate::base::source::Source;
+use crate::explain::dumps::Dumps;
+use crate::formats::dump::file::Dump;
+use crate::formats::dump::turbofan::trace::Trace;
 use foldhash::HashMap;
 use napi::Env;
 use napi::bindgen_prelude::{Object, Uint32Array};
@@ -20,14 +23,10 @@ pub struct OpenDump {
     open: Option<(Source<'static>, Dump)>,
 }
 
-fn closed(what: &str) -> Error {
-    Error::new("ERR_INVALID_STATE", what, "is closed")
-}
-
 #[napi]
 impl OpenDump {
     fn open(&self) -> Result<&(Source<'static>, Dump)> {
-        self.open.as_ref().ok_or_else(|| closed("the dump"))
+        self.open.as_ref().ok_or_else(|| Cause::Closed.of("the dump"))
     }
 
     /// JSON of the format, warnings and truncation; the functions' names; the passes' distinct
@@ -77,7 +76,7 @@ impl OpenDump {
 
     #[napi]
     pub fn dex_pcs(&self, env: &Env) -> napi::Result<String> {
-        call(env, || self.open().and_then(|(source, dump)| to_json(&cfg::dex_pcs(dump, source)?)))
+        call(env, || self.open().and_then(|(source, dump)| to_json(&dump.dex_pcs(source)?)))
     }
 
     #[napi]
@@ -95,7 +94,9 @@ pub struct OpenTrace {
 impl OpenTrace {
     #[napi]
     pub fn query(&self, env: &Env, query: String) -> napi::Result<String> {
-        call(env, || self.open.as_ref().ok_or_else(|| closed("the trace"))?.answer(from_json(&query)?))
+        call(env, || {
+            self.open.as_ref().ok_or_else(|| Cause::Closed.of("the trace"))?.answer(from_json(&query)?)
+        })
     }
 
     #[napi]
@@ -137,7 +138,7 @@ pub fn compare_dumps<'env>(
     format: String,
     cancellation: &Cancellation,
 ) -> napi::Result<Object<'env>> {
-    spawn_on_pair(env, [baseline, candidate], cancellation, move |sources| {
-        to_json(&compare::Pair::read(sources, from_json(&format)?)?.outcomes()?)
+    spawn_on_pair(env, Sides::new(baseline, candidate), cancellation, move |sources| {
+        to_json(&Dumps::read(sources, from_json(&format)?)?.outcomes()?)
     })
 }

@@ -1,40 +1,38 @@
 //! The exports behind the gate's functions for IR, LLVM text, profiles and timing.
 
 use super::background::{Cancellation, spawn_on_pair};
+use super::calls::{call, from_json};
 use super::packed::Strings;
-use super::{call, from_json, to_json};
-use crate::error::{Error, Result};
-use crate::kind::Kind;
-use crate::source::{Source, are_equal};
-use crate::units::{self, Step, keys, split};
-use crate::{artifact, binary, ir, llvm, parallel, profile, timing};
+use crate::base::equality::are_equal;
+use crate::base::error::Result;
+use crate::base::json::write::to_json;
+use crate::base::parallel;
+use crate::base::sides::Sides;
+use crate::base::source::Source;
+use crate::base::text::Text;
+use crate::formats::ir::file::IrFile;
+use crate::formats::llvm::file::LlvmFile;
+use crate::formats::{ir, llvm, profile};
+use crate::gate::units::UnitSet;
+use crate::gate::{counts, digest, executables, files, mangled, split, timing, units};
+use crate::model::keys;
+use crate::model::kind::Kind;
+use crate::model::steps::{self, Step};
+use bstr::ByteSlice;
 use napi::Env;
 use napi::bindgen_prelude::{Either, Float64Array, Object};
 use napi_derive::napi;
 
-fn named<'a>(baseline: &'a [u8], candidate: &'a [u8]) -> [Source<'a>; 2] {
-    [Source::memory("baseline", baseline), Source::memory("candidate", candidate)]
+fn named<'a>(baseline: &'a [u8], candidate: &'a [u8]) -> Sides<Source<'a>> {
+    Sides::new(Source::memory("baseline", baseline), Source::memory("candidate", candidate))
 }
 
 /// The comparison as JSON, which is `null` for equal bytes.
-fn compare(kind: Kind, sources: [&Source; 2]) -> Result<String> {
-    match kind {
-        Kind::Ir => to_json(&artifact::compare::<ir::layout::Layout>(sources)?),
-        Kind::Llvm => to_json(&artifact::compare::<llvm::layout::Layout>(sources)?),
-        Kind::Binary => to_json(&binary::compare::with_own_symbols(sources)?),
-        Kind::Profile | Kind::Dump => {
-            let cause = format!(
-                "is {}; compareFiles reads IR, LLVM text and binaries, and explain reads this",
-                kind.describe()
-            );
-            Err(Error::new("ERR_UNKNOWN_KIND", &sources[0].name, cause))
-        }
-    }
-}
-
 #[napi]
-pub fn compare_artifact(env: &Env, is_ir: bool, baseline: &[u8], candidate: &[u8]) -> napi::Result<String> {
-    call(env, || compare(if is_ir { Kind::Ir } else { Kind::Llvm }, named(baseline, candidate).each_ref()))
+pub fn compare_artifact(env: &Env, kind: String, baseline: &[u8], candidate: &[u8]) -> napi::Result<String> {
+    call(env, || {
+        to_json(&files::compare(named(baseline, candidate).as_ref(), from_json::<Option<Kind>>(&kind)?)?)
+    })
 }
 
 #[napi]
@@ -46,9 +44,9 @@ pub fn compare_executables(
     candidate_nm: &[u8],
 ) -> napi::Result<String> {
     call(env, || {
-        to_json(&binary::compare::with_nm(
-            named(baseline, candidate).each_ref(),
-            [baseline_nm, candidate_nm],
+        to_json(&executables::with_nm(
+            named(baseline, candidate).as_ref(),
+            Sides::new(baseline_nm, candidate_nm),
         )?)
     })
 }
@@ -56,7 +54,7 @@ pub fn compare_executables(
 /// Lets equal executables return before their `nm` text is encoded.
 #[napi]
 pub fn bytes_equal(env: &Env, baseline: &[u8], candidate: &[u8]) -> napi::Result<bool> {
-    call(env, || are_equal(named(baseline, candidate).each_ref()))
+    call(env, || are_equal(named(baseline, candidate).as_ref()))
 }
 
 #[napi]
@@ -67,21 +65,20 @@ pub fn compare_files<'env>(
     kind: String,
     cancellation: &Cancellation,
 ) -> napi::Result<Object<'env>> {
-    spawn_on_pair(env, [Either::A(baseline), Either::A(candidate)], cancellation, move |sources| {
-        let Some(kind) = Kind::resolve(sources, from_json(&kind)?)? else { return to_json(&()) };
-        compare(kind, sources)
+    spawn_on_pair(env, Sides::new(baseline, candidate).map(Either::A), cancellation, move |sources| {
+        to_json(&files::compare(sources, from_json(&kind)?)?)
     })
 }
 
 #[napi]
 pub fn compare_units(env: &Env, sets: String) -> napi::Result<String> {
-    call(env, || to_json(&units::compare::unit_sets(&from_json(&sets)?)))
+    call(env, || to_json(&units::compare_sets(from_json::<Sides<UnitSet>>(&sets)?.as_ref())))
 }
 
 /// Each function's key and hash, in turn.
 fn hashed_functions(source: &Source, steps: &[Step]) -> Result<Strings> {
     let mut strings = Strings::default();
-    for (key, digest) in keys::of_functions(steps).iter().zip(units::digest::of_functions(source, steps)?) {
+    for (key, digest) in keys::of_functions(steps).iter().zip(digest::of_functions(source, steps)?) {
         strings.push(key.as_bytes());
         let digit = |nibble: u8| b"0123456789abcdef"[usize::from(nibble)];
         strings.push(digest.map(|byte| [digit(byte >> 4), digit(byte & 15)]).as_flattened());
@@ -94,11 +91,11 @@ fn hashed_functions(source: &Source, steps: &[Step]) -> Result<Strings> {
 pub fn ir_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings)> {
     call(env, || {
         let source = Source::memory("bytes", bytes);
-        let layout = ir::layout::Layout::read(&source)?;
-        let steps = split::one(&layout, &source)?;
+        let file = IrFile::read(&source)?;
+        let steps = split::one(&file, &source)?;
         let pieces = || {
             let mut module = Strings::default();
-            for entry in ir::header::split(&source, layout.header(&source, &steps)?)? {
+            for entry in ir::header::split(&source, file.header(&source, &steps)?)? {
                 let piece = entry.piece(&source)?;
                 module.push(piece.label.as_bytes());
                 module.push(piece.text.as_bytes());
@@ -115,7 +112,7 @@ pub fn ir_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings)> {
 pub fn llvm_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings, Float64Array)> {
     call(env, || {
         let source = Source::memory("bytes", bytes);
-        let steps = split::one(&llvm::layout::Layout::read(&source)?, &source)?;
+        let steps = split::one(&LlvmFile::read(&source)?, &source)?;
         let (mut lines, mut numbers) = (Strings::default(), Vec::new());
         let list_lines = || {
             llvm::module_lines::for_each(&source, &steps, |number, line| {
@@ -135,11 +132,11 @@ pub fn llvm_units(env: &Env, bytes: &[u8]) -> napi::Result<(Strings, Strings, Fl
 pub fn ir_function_spans(env: &Env, bytes: &[u8]) -> napi::Result<Float64Array> {
     call(env, || {
         let source = Source::memory("bytes", bytes);
-        let layout = ir::layout::Layout::read(&source)?;
-        let steps = split::one(&layout, &source)?;
-        let spans = units::functions(&steps).map(|(_, function)| [function.range.start, function.range.end]);
+        let file = IrFile::read(&source)?;
+        let steps = split::one(&file, &source)?;
+        let spans = steps::functions(&steps).map(|(_, function)| [function.range.start, function.range.end]);
         Ok(Float64Array::new(
-            layout.brackets(&steps).into_iter().chain(spans).flatten().map(|at| at as f64).collect(),
+            file.brackets(&steps).into_iter().chain(spans).flatten().map(|at| at as f64).collect(),
         ))
     })
 }
@@ -148,16 +145,28 @@ pub fn ir_function_spans(env: &Env, bytes: &[u8]) -> napi::Result<Float64Array> 
 pub fn profile_counts(env: &Env, text: &[u8]) -> napi::Result<(Strings, Float64Array)> {
     call(env, || {
         let (names, counts): (Vec<_>, _) =
-            profile::parse::instructions(&Source::memory("text", text), text)?.unzip();
+            profile::instructions(&Source::memory("text", text), text)?.unzip();
         Ok((Strings::lossy(names)?, Float64Array::new(counts)))
+    })
+}
+
+/// The indexes of the names whose counts differ, the largest difference first.
+#[napi]
+pub fn rank_counts(env: &Env, names: String, baseline: &[f64], candidate: &[f64]) -> napi::Result<Vec<u32>> {
+    let counts: Vec<_> = Sides::new(baseline, candidate).map(|it| it.iter().copied()).zip().collect();
+    call(env, || {
+        Ok(counts::rank(&from_json::<Vec<Text>>(&names)?, &counts, |_| false)
+            .into_iter()
+            .map(|it| it as u32)
+            .collect())
     })
 }
 
 /// Both arguments hold a name on each line.
 #[napi]
 pub fn match_mangled(env: &Env, names: &[u8], symbols: &[u8]) -> napi::Result<Vec<bool>> {
-    let [names, symbols] = [names, symbols].map(|text| crate::bytes::lines(text).collect::<Vec<_>>());
-    call(env, || Ok(profile::mangled::matches(&names, &symbols)))
+    let [names, symbols] = [names, symbols].map(|text| text.lines().collect::<Vec<_>>());
+    call(env, || Ok(mangled::matches(&names, &symbols)))
 }
 
 #[napi]

@@ -1,8 +1,8 @@
-//! Many strings as a few long ones and their offsets. `js/packed.js` cuts them apart.
+//! Many strings as a few long ones and their offsets. `js/api/packed.js` cuts them apart.
 
-use super::check_length;
-use crate::error::Result;
-use crate::text::{utf16, well_formed};
+use crate::base::error::Result;
+use crate::base::json::write::check_length;
+use crate::base::text::{utf16, well_formed};
 use napi::bindgen_prelude::{Object, ToNapiValue, Uint32Array};
 use napi::{Env, sys};
 

@@ -1,12 +1,13 @@
 //! The exports that list symbols.
 
 use super::background::Input;
-use super::call;
+use super::calls::call;
 use super::packed::Strings;
-use crate::binary::container::Container;
-use crate::binary::{Symbol, layout, nm, symbols, thin};
-use crate::error::Result;
-use crate::source::Source;
+use crate::base::error::Result;
+use crate::base::source::Source;
+use crate::formats::binary::container::Container;
+use crate::formats::binary::symbol::Symbol;
+use crate::formats::binary::{load_map, nm, symbols, thin};
 use napi::Env;
 use napi::bindgen_prelude::{BigUint64Array, Either, Uint8Array};
 use napi_derive::napi;
@@ -36,14 +37,14 @@ pub fn function_names(env: &Env, text: &[u8]) -> napi::Result<Strings> {
 /// The type letters that [`function_names`] keeps, for lists that are already in JavaScript.
 #[napi]
 pub fn function_letters() -> &'static str {
-    crate::binary::FUNCTION_LETTERS
+    crate::formats::binary::symbol::FUNCTION_LETTERS
 }
 
 #[napi]
 pub fn read_symbols(env: &Env, input: Input) -> napi::Result<(Strings, BigUint64Array, Uint8Array)> {
     call(env, || {
         let source = match input {
-            Either::A(path) => thin::open(&path)?,
+            Either::A(path) => thin::open(path.as_ref())?,
             Either::B(bytes) => Source::memory("source", bytes),
         };
         columns(&symbols::list_unstripped(&Container::new(&source))?)
@@ -53,6 +54,6 @@ pub fn read_symbols(env: &Env, input: Input) -> napi::Result<(Strings, BigUint64
 #[napi]
 pub fn elf_offset_to_address(env: &Env, bytes: &[u8], offset: f64) -> napi::Result<Option<u64>> {
     call(env, || {
-        layout::elf_offset_to_address(&Container::new(&Source::memory("bytes", bytes)), offset as u64)
+        load_map::elf_offset_to_address(&Container::new(&Source::memory("bytes", bytes)), offset as u64)
     })
 }

@@ -3,8 +3,8 @@
 /** @typedef {import("../view").Finding} Finding */
 /** @typedef {import("../../../index").HunkLine} HunkLine */
 
-/** @type {{ view: import("../view").View, paths: string[] }} */
-const { view, paths } = JSON.parse(document.getElementById("report")?.textContent ?? "");
+/** @type {import("../view").View & { groups: import("../view").GroupView[], paths: string[] }} */
+const { summary, groups, programs, paths } = JSON.parse(document.getElementById("report")?.textContent ?? "");
 
 /**
  * Strings become text nodes, never markup.
@@ -39,27 +39,15 @@ function paged(items, pageSize, draw) {
   return element("div", "", list, more);
 }
 
-/**
- * Both lines as nodes, with the tokens marked that are not in their longest common subsequence.
- * @param {string[]} texts
- */
-function markTokens(texts) {
-  const [a, b] = texts.map((text) => text.match(/[\w.%@$]+|\s+|[^]/gu) ?? []);
-  const common = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
-  for (let i = a.length - 1; i >= 0; i--)
-    for (let j = b.length - 1; j >= 0; j--)
-      common[i][j] = a[i] === b[j] ? common[i + 1][j + 1] + 1 : Math.max(common[i + 1][j], common[i][j + 1]);
-  /** @type {(Node | string)[][]} */
-  const [left, right] = [[], []];
-  for (let i = 0, j = 0; i < a.length || j < b.length;) {
-    if (a[i] === b[j]) {
-      left.push(a[i++]);
-      right.push(b[j++]);
-    } else if (j === b.length || (i < a.length && common[i + 1][j] >= common[i][j + 1]))
-      left.push(element("mark", "", a[i++]));
-    else right.push(element("mark", "", b[j++]));
-  }
-  return [left, right];
+/** @type {(line: HunkLine | undefined, side: number) => (Node | string)[]} */
+function marked(line, side) {
+  const text = (side === 1 && line?.candidateText) || (line?.text ?? "");
+  const edges = [0, ...(line?.marks ?? []).flat(), text.length];
+  return edges
+    .slice(1)
+    .map((edge, index) =>
+      index % 2 ? element("mark", "", text.slice(edges[index], edge)) : text.slice(edges[index], edge),
+    );
 }
 
 /**
@@ -84,15 +72,12 @@ function sideBySide(lines) {
  */
 function drawHunk({ lines, source, path, cut }, kind) {
   const rows = sideBySide(lines).map((row) => {
-    const [left, right] = row;
-    const contents =
-      left && right && left !== right ? markTokens([left.text, right.text]) : row.map((line) => [line?.text ?? ""]);
     const cells = row.flatMap((line, side) => {
       const position = (side === 0 ? line?.baseline : line?.candidate) ?? "";
       const className = !line ? "blank" : { "-": "removed", "+": "added", " ": "" }[line.op];
       return [
         element("td", "position", kind === "ir" ? "" : position.toString(kind === "binary" ? 16 : 10)),
-        element("td", className, ...contents[side]),
+        element("td", className, ...marked(line, side)),
       ];
     });
     return element("tr", "", ...cells);
@@ -111,14 +96,13 @@ function drawHunk({ lines, source, path, cut }, kind) {
 }
 
 /** @param {Finding} finding */
-function drawFinding({ kind, name, status, detail, spread, hunks }) {
+function drawFinding({ kind, name, status, detail, hunks }) {
   const head = element(
     "div",
     "head",
     element("span", "kind", kind),
     element("code", status, name),
     element("span", "", detail),
-    element("span", "muted", spread ?? ""),
   );
   return element(
     "div",
@@ -165,7 +149,7 @@ function drawProgram({ name, outcome, summary, findings, footnotes, sizes }, isO
   const fill = () =>
     details.append(
       paged(findings, 20, drawFinding),
-      view.isSingle ? "" : drawChart("Size", sizes),
+      drawChart("Size", sizes),
       ...footnotes.map((note) => element("p", "muted", note)),
     );
   details.open = isOpen;
@@ -180,33 +164,33 @@ function drawResults(query) {
   const has = (text) => text.toLowerCase().includes(query);
   /** @param {Finding} finding */
   const matches = (finding) =>
-    has(`${finding.name} ${finding.spread ?? ""}`) ||
-    finding.hunks.some((hunk) => hunk.lines.some((line) => line.op !== " " && has(line.text)));
-  const shared = view.shared.filter(matches);
-  const programs = view.programs.flatMap((program) => {
+    has(finding.name) || finding.hunks.some((hunk) => hunk.lines.some((line) => line.op !== " " && has(line.text)));
+  const shared = groups
+    .map(({ number, kind, title, flags, notes, hunk }) => ({
+      kind,
+      name: `${number}  ${title}`,
+      status: /** @type {const} */ ("changed"),
+      detail: [...flags, ...notes].join(" · "),
+      hunks: hunk ? [hunk] : [],
+    }))
+    .filter(matches);
+  const shown = programs.flatMap((program) => {
     const findings = has(program.name) ? program.findings : program.findings.filter(matches);
     return has(program.name) || findings.length > 0 ? [{ ...program, findings }] : [];
   });
-  const sizes = [view.sizesByProgram, view.sizesBySymbol].map((rows) => rows.filter((row) => has(row.name)));
   return [
-    element("div", "charts", drawChart("Size by program", sizes[0]), drawChart("Size by symbol", sizes[1])),
     shared.length > 0
+      ? element("section", "", element("h2", "", `Causes (${shared.length})`), paged(shared, 10, drawFinding))
+      : "",
+    shown.length > 0
       ? element(
           "section",
           "",
-          element("h2", "", `Changes that programs share (${shared.length})`),
-          paged(shared, 10, drawFinding),
+          element("h2", "", `Programs (${shown.length})`),
+          paged(shown, 50, (it, index) => drawProgram(it, index < 3)),
         )
       : "",
-    programs.length > 0
-      ? element(
-          "section",
-          "",
-          element("h2", "", `Programs (${programs.length})`),
-          paged(programs, 50, (it, index) => drawProgram(it, index < 3)),
-        )
-      : "",
-    query && shared.length + programs.length === 0 ? element("p", "muted", "Nothing matches.") : "",
+    query && shared.length + shown.length === 0 ? element("p", "muted", "Nothing matches.") : "",
   ];
 }
 
@@ -217,8 +201,15 @@ const filter = Object.assign(document.createElement("input"), {
 });
 const results = element("main", "", ...drawResults(""));
 filter.addEventListener("input", () => results.replaceChildren(...drawResults(filter.value.trim().toLowerCase())));
-const heading = element("h1", "", element("span", `verdict ${view.outcome}`, view.outcome), view.title);
+const heading = element("h1", "", element("span", `verdict ${summary.outcome}`, summary.outcome), summary.title);
 document.body.append(
-  element("header", "", heading, element("p", "", view.summary), element("p", "muted", paths.join(" → ")), filter),
+  element(
+    "header",
+    "",
+    heading,
+    ...[summary.verdict, ...summary.facts, ...summary.problems].map((text) => element("p", "", text)),
+    element("p", "muted", paths.join(" → ")),
+    filter,
+  ),
   results,
 );

@@ -1,0 +1,108 @@
+"use strict";
+/* A hunk as terminal text. */
+
+const path = require("node:path");
+const { counted } = require("./words.js");
+
+/** @typedef {import("./terminal.js").Styles} Styles */
+/** @typedef {import("../../index").Hunk} Hunk */
+/** @typedef {import("../../index").HunkLine} Line */
+
+/** A longer line is clipped round its first difference, unless all is shown. */
+const [WIDTH, LEAD] = [140, 40];
+
+/**
+ * @param {Line} line
+ * @param {Styles} style
+ * @param {number} width
+ * @param {number} difference Where it first differs from its counterpart.
+ */
+function lineText({ op, text, marks = [] }, style, width = Infinity, difference = 0) {
+  const start = text.length > width && difference > width - LEAD ? difference - LEAD : 0;
+  const end = text.length - start > width + 20 ? start + width : text.length;
+  const [colour, marked] =
+    op === "-" ? [style.red, style.markedRed] : op === "+" ? [style.green, style.markedGreen] : [style.dim, style.dim];
+  const edges = [start, ...marks.flat().map((at) => Math.min(Math.max(at, start), end)), end];
+  const pieces = edges.slice(1).map((edge, index) => (index % 2 ? marked : colour)(text.slice(edges[index], edge)));
+  const left = (/** @type {number} */ count) => (count > 0 ? style.dim(`…[${count} characters]…`) : "");
+  return colour(`${op} `) + left(start) + pieces.join("") + left(text.length - end);
+}
+
+/** @type {(line: Line, others: Line[]) => number} */
+function firstDifference({ text, op, marks }, others) {
+  const shared = (/** @type {Line} */ other) =>
+    [...Array(text.length).keys()].findIndex((at) => text[at] !== other.text[at]);
+  if (text.length <= WIDTH) return 0;
+  const [from = 0, to = 0] = marks?.[0] ?? [];
+  // A long token may itself differ only late.
+  const late = Math.max(0, ...others.filter((other) => other.op !== op).map(shared));
+  return marks ? (late > from && late < to ? late : from) : late;
+}
+
+/** @type {(hunk: Hunk, kind: string) => string} */
+function place({ source, path: jsonPath, lines, node }, kind) {
+  const position = (/** @type {number | undefined} */ at) =>
+    at === undefined ? "" : kind === "binary" ? `+0x${at.toString(16)}` : at;
+  const positions = /** @type {const} */ (["baseline", "candidate"]).map((side) =>
+    position(lines.find((line) => line[side])?.[side]),
+  );
+  const file = source && `${path.basename(source.file)}${source.line ? `:${source.line}` : `@${source.offset}`}`;
+  return [file, jsonPath ?? (positions.some(Boolean) && positions.join(" → ")), node].filter(Boolean).join("  ");
+}
+
+/** @type {(count: number, style: Styles) => string[]} */
+const omitted = (count, style) => (count > 0 ? [style.dim(`… ${counted(count, "more changed line")}`)] : []);
+
+/**
+ * The changed lines, up to `most` of them.
+ * @param {Hunk} hunk
+ * @param {Styles} style
+ * @param {number} most
+ */
+function briefLines({ lines, source }, style, most) {
+  const changed = lines.filter((line) => line.op !== " ");
+  const [removed, added] = [..."-+"].map((op) => changed.filter((line) => line.op === op));
+  const ofRemoved = Math.max(Math.floor(most / 2), most - added.length);
+  const kept = new Set(
+    changed.length <= most + 1
+      ? changed
+      : [...removed.slice(0, ofRemoved), ...added.slice(0, most - Math.min(ofRemoved, removed.length))],
+  );
+  const shown = changed.filter((line) => kept.has(line));
+  const where =
+    source && `@ ${path.basename(source.file)}${source.line ? `:${source.line}  ${source.text}` : `@${source.offset}`}`;
+  return [
+    ...(where ? [style.dim(where.slice(0, WIDTH))] : []),
+    ...shown.map((line) => lineText(line, style, WIDTH, firstDifference(line, shown))),
+    ...omitted(
+      changed.reduce((sum, line) => sum + (line.omitted ?? 0), changed.length - shown.length) +
+        (lines.findLast((line) => line.op === " ")?.omitted ?? 0),
+      style,
+    ),
+  ];
+}
+
+/**
+ * Every line. Where the sides name their values differently, each side is written by itself, so that every line is true.
+ * @param {Hunk} hunk
+ * @param {string} kind
+ * @param {Styles} style
+ */
+function fullLines(hunk, kind, style) {
+  /** @param {Line[]} lines */
+  const write = (lines) => lines.flatMap((line) => [lineText(line, style), ...omitted(line.omitted ?? 0, style)]);
+  const head = [place(hunk, kind), hunk.source?.text].flatMap((text) => (text ? style.dim(`@ ${text}`) : []));
+  if (!hunk.lines.some((line) => line.candidateText)) return [...head, ...write(hunk.lines)];
+  const candidate = hunk.lines
+    .filter((line) => line.op !== "-")
+    .map((line) => ({ ...line, text: line.candidateText ?? line.text }));
+  return [
+    ...head,
+    style.dim("baseline:"),
+    ...write(hunk.lines.filter((line) => line.op !== "+")),
+    style.dim("candidate:"),
+    ...write(candidate),
+  ];
+}
+
+module.exports = { briefLines, fullLines };

@@ -1,0 +1,63 @@
+"use strict";
+/* Where the addon for this platform is, and whether it was built from the source beside it. */
+
+const fs = require("node:fs");
+const path = require("node:path");
+
+const ROOT = path.resolve(__dirname, "../..");
+
+/** Reads the dynamic linker's name from Node's own header, which is far quicker than `process.report`. */
+function usesMusl() {
+  const head = Buffer.alloc(4096);
+  const file = fs.openSync(process.execPath, "r");
+  fs.readSync(file, head);
+  fs.closeSync(file);
+  return head.includes("/ld-musl-");
+}
+
+function platform() {
+  const libc = process.platform === "linux" ? (usesMusl() ? "-musl" : "-gnu") : "";
+  return `${process.platform}-${process.arch}${libc}`;
+}
+
+/** @param {string} directory */
+const addonPath = (directory) => path.join(directory, `zero-cost-compare.${platform()}.node`);
+
+/** The package ships no tests, so they mark a tree whose source may be edited. */
+const isCheckout = () => fs.existsSync(path.join(ROOT, "__test__"));
+
+/** The files that the addon is built from. */
+function sourceFiles() {
+  const files = ["Cargo.toml", "Cargo.lock", "build.rs"].map((name) => path.join(ROOT, name));
+  const directories = [path.join(ROOT, "src")];
+  for (const directory of directories)
+    for (const entry of fs.readdirSync(directory, { withFileTypes: true }))
+      (entry.isDirectory() ? directories : files).push(directory + path.sep + entry.name);
+  return files.sort();
+}
+
+/** Changes whenever a source file does, and takes no reading. */
+function sourceTimes() {
+  return sourceFiles()
+    .map((file) => fs.statSync(file))
+    .map(({ size, mtimeMs }) => `${size}:${mtimeMs}`)
+    .join();
+}
+
+function sourceDigest() {
+  const hash = require("node:crypto").createHash("sha1");
+  for (const file of sourceFiles()) hash.update(`${path.relative(ROOT, file)}\0`).update(fs.readFileSync(file));
+  return hash.digest("hex");
+}
+
+/** @param {string} addon */
+const stampPath = (addon) => `${addon}.stamp`;
+
+/** @param {string} addon */
+function isCurrent(addon) {
+  if (!fs.existsSync(addon) || !fs.existsSync(stampPath(addon))) return false;
+  const [digest, times] = fs.readFileSync(stampPath(addon), "utf8").split("\n");
+  return times === sourceTimes() || digest === sourceDigest();
+}
+
+module.exports = { ROOT, addonPath, isCheckout, isCurrent, platform, sourceDigest, sourceTimes, stampPath };

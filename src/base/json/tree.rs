@@ -1,0 +1,166 @@
+//! A JSON value as a flat list of nodes, so that neither building nor dropping it recurses.
+
+use super::errors::validate;
+use super::scan::{ends_scalar, string_length};
+use crate::base::bytes::{parse, run_length};
+use crate::base::error::{Error, Result};
+use crate::base::limits;
+use crate::base::source::Source;
+use crate::base::text::Text;
+
+/// A value or a key. A container's descendants follow it, keys and values in turn.
+#[derive(Clone, Copy)]
+struct Node {
+    start: u32,
+    end: u32,
+    /// The index of the node after this one's descendants.
+    after: u32,
+}
+
+pub struct Tree<'a> {
+    bytes: &'a [u8],
+    nodes: Vec<Node>,
+}
+
+impl<'a> Tree<'a> {
+    /// Parses `bytes`, which lie at `offset` in `source` and are within the unit limit.
+    pub fn parse(source: &Source, offset: usize, bytes: &'a [u8]) -> Result<Self> {
+        validate(source, offset, bytes)?;
+        let mut nodes: Vec<Node> = Vec::with_capacity(bytes.len() / 8);
+        let mut open = Vec::new();
+        let mut at = 0;
+        while let Some(&byte) = bytes.get(at) {
+            let length = match byte {
+                b'}' | b']' => {
+                    let index: usize = open.pop().expect("valid JSON is balanced");
+                    nodes[index] = Node { end: at as u32 + 1, after: nodes.len() as u32, ..nodes[index] };
+                    at += 1;
+                    continue;
+                }
+                b'{' | b'[' if open.len() >= limits::NESTING => {
+                    let cause =
+                        format!("JSON nests more than {} levels at byte {}", limits::NESTING, offset + at);
+                    return Err(Error::past_limit(&source.name, cause));
+                }
+                b'{' | b'[' => {
+                    open.push(nodes.len());
+                    1
+                }
+                b'"' => string_length(&bytes[at..]).expect("valid strings end"),
+                _ if ends_scalar(byte) => {
+                    at += 1;
+                    continue;
+                }
+                _ => run_length(&bytes[at..], |byte| !ends_scalar(byte)),
+            };
+            nodes.push(Node { start: at as u32, end: (at + length) as u32, after: nodes.len() as u32 + 1 });
+            at += length;
+        }
+        Ok(Self { bytes, nodes })
+    }
+
+    pub fn root(&self) -> Value<'_> {
+        self.value(0)
+    }
+
+    pub fn value(&self, index: usize) -> Value<'_> {
+        Value { tree: self, index }
+    }
+
+    /// Every key and value, parents before their children.
+    pub fn values(&self) -> impl DoubleEndedIterator<Item = Value<'_>> + ExactSizeIterator {
+        (0..self.nodes.len()).map(|index| self.value(index))
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Value<'t> {
+    tree: &'t Tree<'t>,
+    pub index: usize,
+}
+
+impl<'t> Value<'t> {
+    pub fn raw(self) -> &'t [u8] {
+        let node = self.tree.nodes[self.index];
+        &self.tree.bytes[node.start as usize..node.end as usize]
+    }
+
+    pub fn offset(self) -> usize {
+        self.tree.nodes[self.index].start as usize
+    }
+
+    /// How many keys and values are inside it.
+    pub fn descendants(self) -> usize {
+        self.tree.nodes[self.index].after as usize - self.index - 1
+    }
+
+    /// Whether `other` is this value or inside it.
+    pub fn holds(self, other: Value) -> bool {
+        (self.index..=self.index + self.descendants()).contains(&other.index)
+    }
+
+    pub fn is_object(self) -> bool {
+        self.tree.bytes[self.offset()] == b'{'
+    }
+
+    pub fn is_array(self) -> bool {
+        self.tree.bytes[self.offset()] == b'['
+    }
+
+    pub fn is_container(self) -> bool {
+        self.is_object() || self.is_array()
+    }
+
+    pub fn is_string(self) -> bool {
+        self.tree.bytes[self.offset()] == b'"'
+    }
+
+    fn children(self, wanted: bool) -> impl Iterator<Item = Value<'t>> + Clone {
+        let after = if wanted { self.tree.nodes[self.index].after as usize } else { 0 };
+        let inside = move |index: usize| (index < after).then_some(Value { index, ..self });
+        std::iter::successors(inside(self.index + 1), move |child| {
+            inside(self.tree.nodes[child.index].after as usize)
+        })
+    }
+
+    /// Empty unless this is an array.
+    pub fn elements(self) -> impl Iterator<Item = Value<'t>> + Clone {
+        self.children(self.is_array())
+    }
+
+    /// Keys with their values. Empty unless this is an object.
+    pub fn members(self) -> impl Iterator<Item = (Value<'t>, Value<'t>)> + Clone {
+        self.children(self.is_object()).step_by(2).map(|key| (key, Value { index: key.index + 1, ..key }))
+    }
+
+    /// The last member with this key, as in `JSON.parse`.
+    pub fn get(self, key: &str) -> Option<Value<'t>> {
+        self.members().filter(|(name, _)| name.is(key)).last().map(|(_, value)| value)
+    }
+
+    /// Whether this is the string `text`.
+    pub fn is(self, text: &str) -> bool {
+        let spelling = self.spelling();
+        self.is_string()
+            && (spelling == text.as_bytes()
+                || spelling.len() > text.len()
+                    && spelling.contains(&b'\\')
+                    && self.text() == Some(text.into()))
+    }
+
+    /// A string's bytes between the quotes, escapes as written. Any other value's raw bytes.
+    pub fn spelling(self) -> &'t [u8] {
+        match self.raw() {
+            [b'"', inside @ .., b'"'] => inside,
+            raw => raw,
+        }
+    }
+
+    pub fn text(self) -> Option<Text> {
+        self.is_string().then(|| Text::from_literal(self.raw()))?
+    }
+
+    pub fn integer(self) -> Option<i64> {
+        parse(self.raw())
+    }
+}

@@ -1,0 +1,126 @@
+//! Explains machine code and data.
+
+use super::classify::Found;
+use super::entities::Compared;
+use super::lineage::Lineage;
+use super::request::Request;
+use super::sizes;
+use crate::base::error::Result;
+use crate::base::parallel;
+use crate::base::sides::{Side, Sides};
+use crate::base::source::Source;
+use crate::formats::binary::entities::{Binary, Item};
+use crate::formats::binary::footprint::Footprint;
+use crate::formats::binary::image::Image;
+use crate::formats::binary::image::ledger::Excuse;
+use crate::formats::binary::read::read;
+use crate::model::entity::Id;
+use crate::model::explanation::{Explanation, Proof, Status, Unit};
+use crate::model::hunk::Hunk;
+use crate::model::kind::Kind;
+
+/// `sources` are in memory.
+pub fn explain(
+    sources: Sides<&Source>,
+    request: Request,
+    explanation: &mut Explanation,
+) -> Result<(Option<Lineage>, Sides<Footprint>)> {
+    let work = sources.baseline.len() * 8;
+    let mut contents = parallel::both(work, |side| read(sources[side], true)).transpose()?;
+    let footprints = contents
+        .as_ref()
+        .map(|it| if request.wants_sites.is_some() { Footprint::of(it) } else { Footprint::default() });
+    let is_stripped = contents.as_ref().map(|it| it.images.iter().any(|image| image.is_stripped));
+    // Symbols on one side only would all read as added or removed.
+    let only_named = Side::BOTH.into_iter().find(|&side| !is_stripped[side] && is_stripped[side.other()]);
+    if let Some(side) = only_named {
+        contents[side] = read(sources[side], false)?;
+    }
+    let binaries = parallel::both(work, |side| Binary::new(sources[side], &contents[side])).transpose()?;
+    let binaries = binaries.as_ref();
+    if request.first_difference.is_none() && sources.map(Source::in_memory).are_equal() {
+        explanation.findings.sizes = Some(sizes::rows(binaries, Some));
+        return Ok((None, footprints));
+    }
+    let same_bytes = |ids: Sides<Id>| Sides::from_fn(|side| binaries[side].bytes(ids[side])).are_equal();
+    let mut compared = Compared::new(binaries, same_bytes, request)?;
+    fold_alignments(binaries, &mut compared.found);
+    compared.add_line_diffs(request)?;
+    explanation.findings.sizes = Some(sizes::rows(binaries, |id| compared.matching.partners.candidate[id]));
+    let lineage = compared.lineage(Kind::Binary, request)?;
+    let with_sizes = |Found { mut unit, ids }| {
+        let atoms = Sides::from_fn(|side| binaries[side].atom(ids[side]?));
+        unit.size = atoms.first().map(|_| atoms.map(|it| it.map_or(0, |(_, atom)| atom.range.len())));
+        unit.address = atoms
+            .paired()
+            .filter(|_| unit.status == Status::Changed)
+            .map(|it| it.map(|(part, atom)| part.image.address(atom.start())));
+        unit
+    };
+    let mut units: Vec<Unit> = compared.found.into_iter().map(with_sizes).collect();
+    units.extend(only_named.map(|side| {
+        Unit::of_file("<symbols>", Status::Changed).showing(Hunk::stating([(side, "it has symbols".into())]))
+    }));
+    units.extend(excused_units(binaries));
+    let notes = &mut explanation.findings.notes;
+    notes.extend(contents.as_ref().into_iter().flat_map(|it| &it.images).find_map(Image::why_undecoded));
+    notes.extend((is_stripped != Sides::both(false)).then(|| "a file is stripped of its symbols".into()));
+    explanation.differs(units, Proof::ByUnits);
+    Ok((lineage, footprints))
+}
+
+/// A section is as aligned as its most aligned symbol. So a new alignment is told with the real change that
+/// can have brought it, if there is one.
+fn fold_alignments(binaries: Sides<&Binary>, found: &mut Vec<Found>) {
+    for index in (0..found.len()).rev() {
+        let sections = Sides::from_fn(|side| match binaries[side].item(found[index].ids[side]?) {
+            (part, &Item::Alignment(section)) => {
+                Some((part.id_of_section(section), &part.image.sections[section]))
+            }
+            _ => None,
+        });
+        let Some(sections) = sections.paired().filter(|_| found[index].unit.status == Status::Changed) else {
+            continue;
+        };
+        let alignments = sections.map(|(_, section)| section.alignment);
+        let side = if alignments.baseline > alignments.candidate { Side::Baseline } else { Side::Candidate };
+        let (id, section) = sections[side];
+        let is_cause = |it: &&mut Found| {
+            let atom =
+                it.ids[side].and_then(|id| binaries[side].atom(id)).filter(|_| it.unit.status.differs());
+            atom.is_some_and(|(part, atom)| {
+                part.id_of_section(atom.section) == id
+                    && part.image.address(atom.start()) % section.alignment == 0
+            })
+        };
+        if let Some(cause) = found.iter_mut().find(is_cause) {
+            cause.unit.reason = Some(format!(
+                "{} is now aligned to {}, not {}",
+                section.name, alignments.candidate, alignments.baseline
+            ));
+            found.remove(index);
+        }
+    }
+}
+
+/// A unit of noise for each kind of region that is not compared and that differs.
+fn excused_units(binaries: Sides<&Binary>) -> impl Iterator<Item = Unit> {
+    let kinds = [
+        (Excuse::Debug, "[debug information]", "only debuggers read it"),
+        (Excuse::Stamp, "[build stamps]", "they only name the build"),
+        (Excuse::Padding, "[padding]", "it only aligns what follows"),
+    ];
+    kinds.into_iter().filter_map(move |(excuse, name, reason)| {
+        let regions = binaries.map(|binary| {
+            let in_tables =
+                binary.contents.ledger.excused.iter().filter(move |it| it.0 == excuse).map(|it| it.1);
+            let in_sections = binary
+                .parts
+                .iter()
+                .filter(move |_| excuse == Excuse::Padding)
+                .flat_map(|part| &part.atoms.padding);
+            in_tables.chain(in_sections.copied()).filter(|bytes| !bytes.is_empty())
+        });
+        regions.baseline.ne(regions.candidate).then(|| Unit::of_file(name, Status::Noise).because(reason))
+    })
+}

@@ -1,0 +1,173 @@
+//! Says of every line of two listings whether it stayed, changed or moved.
+
+use super::blocks;
+use super::labels::Labels;
+use super::listing::Listing;
+use super::sequence::{Places, align, look_up};
+use super::values::Values;
+use crate::base::hash::mix;
+use crate::base::keyed::Unpaired;
+use crate::base::sides::{Side, Sides};
+use crate::model::explanation::Reordered;
+use crate::model::sink::LineRole;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum State {
+    Same,
+    /// Only registers or stack slots differ.
+    Minor,
+    /// Removed, added, or with both sides, edited.
+    Changed,
+    /// Removed or added here, and the opposite elsewhere.
+    Moved,
+}
+
+#[derive(Clone, Copy)]
+pub struct Row {
+    pub lines: Places,
+    pub state: State,
+}
+
+impl Row {
+    pub fn differs(&self) -> bool {
+        matches!(self.state, State::Changed | State::Moved)
+    }
+
+    pub fn each(&self) -> impl Iterator<Item = (Side, usize)> + use<> {
+        self.lines.each().filter_map(|(side, line)| Some((side, line?)))
+    }
+}
+
+pub struct Alignment {
+    pub rows: Vec<Row>,
+    /// For each local, a number that is equal for those that correspond.
+    pub meanings: Sides<Vec<u64>>,
+    pub reordered: Vec<Reordered>,
+}
+
+/// The lines of one side, by how they are aligned.
+#[derive(Clone)]
+struct Parts {
+    /// The stack slots of the first block, whose order does not count.
+    slots: Vec<usize>,
+    blocks: Vec<usize>,
+    footer: std::ops::Range<usize>,
+}
+
+impl Parts {
+    fn new(listing: &Listing, with_appendix: bool) -> Self {
+        let end = if with_appendix { listing.lines.len() } else { listing.find(LineRole::Appendix) };
+        let footer = listing.find(LineRole::Footer).min(end)..end;
+        let role = |line: usize| listing.lines[line].role;
+        let second_block = (0..end).filter(|&line| role(line) == LineRole::Label).nth(1).unwrap_or(end);
+        let (slots, blocks) =
+            (0..footer.start).partition(|&line| line < second_block && role(line) == LineRole::Slot);
+        Self { slots, blocks, footer }
+    }
+}
+
+impl Alignment {
+    pub fn new(listings: Sides<&Listing>, is_machine_code: bool) -> Self {
+        let attempt = |with_appendix| {
+            let parts = listings.map(|listing| Parts::new(listing, with_appendix));
+            let in_order = || Self::of_parts(listings, parts.as_ref(), is_machine_code);
+            let Some((blocks, moved)) = blocks::reorder(listings, parts.as_ref().map(|it| &it.blocks[..]))
+            else {
+                return in_order();
+            };
+            let reordered = Parts { blocks, ..parts.candidate.clone() };
+            let mut sorted =
+                Self::of_parts(listings, Sides::new(&parts.baseline, &reordered), is_machine_code);
+            sorted.reordered.push(Reordered::Blocks);
+            // Blocks can be matched wrongly, so the simpler account is taken where it is as short.
+            (moved <= sorted.changes())
+                .then(in_order)
+                .filter(|it| it.changes() <= sorted.changes())
+                .unwrap_or(sorted)
+        };
+        let alignment = attempt(false);
+        let is_silent =
+            alignment.reordered.is_empty() && alignment.rows.iter().all(|row| row.state == State::Same);
+        let mut alignment = if is_silent { attempt(true) } else { alignment };
+        alignment.find_moves(listings);
+        alignment
+    }
+
+    fn changes(&self) -> usize {
+        self.rows.iter().filter(|row| row.differs()).map(|row| row.each().count()).sum()
+    }
+
+    fn of_parts(listings: Sides<&Listing>, parts: Sides<&Parts>, is_machine_code: bool) -> Self {
+        let line = |side: Side, index: usize| &listings[side].lines[index];
+        let order = Sides::from_fn(|side| {
+            let all = parts[side].blocks.iter().copied().chain(parts[side].footer.clone());
+            all.filter(|&it| !is_machine_code || line(side, it).role != LineRole::Label).collect::<Vec<_>>()
+        });
+        let keys =
+            Sides::from_fn(|side| order[side].iter().map(|&it| line(side, it).loose_key).collect::<Vec<_>>());
+        let mut places: Vec<Places> = look_up(align(keys.as_slices()), order.as_slices()).collect();
+        let same_key = |at: Sides<usize>| Sides::from_fn(|side| line(side, at[side]).key).are_equal();
+        let meanings = |meaning: &dyn Fn(Side, usize) -> u64| {
+            Sides::from_fn(|side| (0..listings[side].local_count).map(|it| meaning(side, it)).collect())
+        };
+        if is_machine_code {
+            let labels = Labels::new(listings, &places);
+            let state = |at: Sides<usize>| if same_key(at) { State::Same } else { State::Minor };
+            let row = |lines: Places| Row {
+                lines,
+                state: lines.paired().filter(|&at| labels.correspond(at)).map_or(State::Changed, state),
+            };
+            let rows = places.into_iter().map(row).collect();
+            return Self {
+                rows,
+                meanings: meanings(&|side, it| labels.meaning(side, it)),
+                reordered: Vec::new(),
+            };
+        }
+        let mut values = Values::new(listings);
+        let slots = values.link_slots(parts.map(|it| &it.slots[..]), &places);
+        let is_in_order = slots.iter().filter_map(|row| row.paired()).is_sorted_by_key(|at| at.candidate);
+        places = values.realign(places);
+        let first_slot = parts.map(|it| it.slots.first().copied());
+        let is_before =
+            |row: &&Places| row.each().any(|(side, line)| line.is_some() && line < first_slot[side]);
+        let at = places.iter().take_while(is_before).count();
+        places.splice(at..at, slots);
+        let row = |lines: Places| {
+            let is_same = lines.paired().is_some_and(|at| same_key(at) && values.correspond(at));
+            Row { lines, state: if is_same { State::Same } else { State::Changed } }
+        };
+        let rows: Vec<Row> = places.into_iter().map(row).collect();
+        // A slot may also have passed nothing but other instructions.
+        let has_moved =
+            || rows.iter().all(|row| !row.differs()) && parts.baseline.slots != parts.candidate.slots;
+        let reordered = Vec::from_iter((!is_in_order || has_moved()).then_some(Reordered::Allocas));
+        Self { rows, meanings: meanings(&|side, it| values.meaning(side, it)), reordered }
+    }
+
+    /// Marks the lines that one side has here and the other elsewhere.
+    fn find_moves(&mut self, listings: Sides<&Listing>) {
+        let lone = |side: Side| {
+            (0..self.rows.len()).filter(|&row| self.rows[row].lines[side.other()].is_none()).collect()
+        };
+        let pairs = Unpaired(Sides::from_fn(lone)).pair_by(|side, row| {
+            let line = self.rows[row].lines[side].expect("the other side lacks it");
+            let locals = listings[side].locals(line).iter().map(|it| self.meanings[side][it.number as usize]);
+            locals.fold(listings[side].lines[line].key, mix)
+        });
+        // Amid new code, a line that old code also had is a coincidence.
+        let mut is_repeated = vec![false; self.rows.len()];
+        pairs.iter().flat_map(|pair| *pair).for_each(|row| is_repeated[row] = true);
+        let (mut start, mut is_move) = (0, is_repeated.clone());
+        for run in self.rows.chunk_by(|first, second| first.differs() == second.differs()) {
+            let repeated = is_repeated[start..start + run.len()].iter().filter(|&&it| it).count();
+            if 2 * repeated < run.len() {
+                is_move[start..start + run.len()].fill(false);
+            }
+            start += run.len();
+        }
+        for row in pairs.into_iter().filter(|pair| pair.into_iter().all(|row| is_move[row])).flatten() {
+            self.rows[row].state = State::Moved;
+        }
+    }
+}

@@ -1,0 +1,174 @@
+//! Aligns two sequences.
+
+use crate::base::sides::{Side, Sides};
+use foldhash::HashMap;
+use imara_diff::{Algorithm, Diff, Token};
+use std::hash::Hash;
+
+/// Items are aligned a window at a time, because Myers' algorithm is quadratic in what differs.
+const WINDOWS: [usize; 2] = [64, 256];
+
+/// After a stretch that is mostly new, this many equal items in a row bring the sides back in line.
+const ANCHOR: usize = 32;
+
+/// An item's index in the baseline, in the candidate, or in both.
+pub type Places = Sides<Option<usize>>;
+
+pub fn is_shared(places: &Places) -> bool {
+    places.baseline.is_some() && places.candidate.is_some()
+}
+
+/// Every item of both sides in order, with equal items together.
+pub fn align<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
+    let (mut rows, mut at) = (Vec::with_capacity(items.baseline.len() + 8), Sides::both(0));
+    loop {
+        let equal =
+            Sides::from_fn(|side| &items[side][at[side]..]).zip().take_while(Sides::are_equal).count();
+        rows.extend((0..equal).map(|step| at.map(|start| Some(start + step))));
+        let start = at.map(|start| start + equal);
+        let rest = Sides::from_fn(|side| &items[side][start[side]..]);
+        if rest.into_iter().all(<[T]>::is_empty) {
+            return rows;
+        }
+        let window = WINDOWS.into_iter().find_map(|size| align_window(rest, size)).unwrap_or_else(|| {
+            let anchor = find_anchor(rest);
+            align_whole(Sides::from_fn(|side| &rest[side][..anchor[side]]))
+        });
+        rows.extend(window.iter().map(|row| Sides::from_fn(|side| Some(start[side] + row[side]?))));
+        at = Sides::from_fn(|side| start[side] + window.iter().filter(|row| row[side].is_some()).count());
+    }
+}
+
+/// Rows for some of the first `size` items, unless too few of them match to trust it.
+fn align_window<T: Copy + Eq + Hash>(items: Sides<&[T]>, size: usize) -> Option<Vec<Places>> {
+    let mut rows = align_whole(items.map(|items| &items[..items.len().min(size)]));
+    if items.into_iter().any(|items| items.len() > size) {
+        let is_matched = rows.iter().filter(|row| is_shared(row)).count() * 3 >= size * 2;
+        // The end of a window is aligned without knowing what follows, so it is done again.
+        let last_shared = rows[..rows.len() / 2].iter().rposition(is_shared).filter(|_| is_matched)?;
+        rows.truncate(last_shared + 1);
+    }
+    Some(rows)
+}
+
+/// Where the nearest long run that both sides have ends, or else their ends.
+fn find_anchor<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Sides<usize> {
+    let mut seen: Sides<HashMap<&[T], usize>> = Sides::default();
+    let mut meet = |side: Side, at: usize| {
+        // It is enough to note the baseline's runs now and then.
+        let run = items[side]
+            .get(at..at + ANCHOR)
+            .filter(|_| side == Side::Candidate || at.is_multiple_of(ANCHOR / 2))?;
+        seen[side].entry(run).or_insert(at);
+        let other = *seen[side.other()].get(run)?;
+        Some(Sides::from_fn(|it| ANCHOR + if it == side { at } else { other }))
+    };
+    (0..items.baseline.len().max(items.candidate.len()))
+        .find_map(|at| Side::BOTH.into_iter().find_map(|side| meet(side, at)))
+        .unwrap_or(items.map(<[T]>::len))
+}
+
+fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
+    let mut numbers: HashMap<T, u32> = HashMap::default();
+    numbers.reserve(items.baseline.len());
+    let tokens = items.map(|items| {
+        let token = |&item| {
+            let next = numbers.len() as u32;
+            Token(*numbers.entry(item).or_insert(next))
+        };
+        items.iter().map(token).collect::<Vec<_>>()
+    });
+    let mut diff = Diff::default();
+    diff.compute_with(Algorithm::Myers, &tokens.baseline, &tokens.candidate, numbers.len() as u32);
+    let lengths = items.map(<[T]>::len);
+    walk(lengths, |at| match at {
+        _ if at.baseline < lengths.baseline && diff.is_removed(at.baseline as u32) => Some(Side::Baseline),
+        _ if at.candidate < lengths.candidate && diff.is_added(at.candidate as u32) => Some(Side::Candidate),
+        _ => None,
+    })
+}
+
+/// Steps through both sides. `lone` says which of them has the next item to itself.
+fn walk(lengths: Sides<usize>, lone: impl Fn(Sides<usize>) -> Option<Side>) -> Vec<Places> {
+    let (mut rows, mut at) = (Vec::with_capacity(lengths.baseline + lengths.candidate), Sides::both(0));
+    while at != lengths {
+        let row = lone(at).map_or(at.map(Some), |side| Sides::only(side, at[side]));
+        at = Sides::from_fn(|side| at[side] + usize::from(row[side].is_some()));
+        rows.push(row);
+    }
+    rows
+}
+
+/// The alignment whose pairs have the highest `score` in all. Items that score 0 stay apart. It is quadratic.
+pub fn align_by_score(lengths: Sides<usize>, score: impl Fn(Sides<usize>) -> u32) -> Vec<Places> {
+    // The best total of what is left from each pair of places on.
+    let width = lengths.candidate + 1;
+    let mut best = vec![0; (lengths.baseline + 1) * width];
+    for baseline in (0..lengths.baseline).rev() {
+        for candidate in (0..lengths.candidate).rev() {
+            let cell = baseline * width + candidate;
+            let paired = score(Sides::new(baseline, candidate)) + best[cell + width + 1];
+            best[cell] = paired.max(best[cell + 1]).max(best[cell + width]);
+        }
+    }
+    walk(lengths, |at| match at.baseline * width + at.candidate {
+        _ if at.baseline == lengths.baseline => Some(Side::Candidate),
+        _ if at.candidate == lengths.candidate => Some(Side::Baseline),
+        cell if best[cell] > best[cell + width + 1] && best[cell] == best[cell + width + 1] + score(at) => {
+            None
+        }
+        cell if best[cell] == best[cell + width] => Some(Side::Baseline),
+        _ => Some(Side::Candidate),
+    })
+}
+
+/// Each side's indexes in `rows`.
+pub fn unzip(rows: impl Iterator<Item = Places> + Clone) -> Sides<Vec<usize>> {
+    Sides::from_fn(|side| rows.clone().filter_map(|row| row[side]).collect())
+}
+
+/// Turns rows of places in `lists` into rows of what stands there.
+pub fn look_up(rows: Vec<Places>, lists: Sides<&[usize]>) -> impl Iterator<Item = Places> {
+    rows.into_iter().map(move |row| Sides::from_fn(|side| Some(lists[side][row[side]?])))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use proptest::collection::vec;
+
+    fn differing(items: Sides<&[u32]>) -> usize {
+        let rows = align(items);
+        assert_eq!(unzip(rows.iter().copied()), items.map(|items| (0..items.len()).collect()));
+        assert!(
+            rows.iter()
+                .filter_map(|row| row.paired())
+                .all(|at| Sides::from_fn(|side| items[side][at[side]]).are_equal())
+        );
+        rows.iter().filter(|row| !is_shared(row)).count()
+    }
+
+    #[test]
+    fn an_insertion_of_any_length_is_all_that_differs() {
+        let short: Vec<u32> = (0..3000).collect();
+        for length in [1, 50, 100, 300, 700, 5000] {
+            let mut long = short.clone();
+            long.splice(1001..1001, 10_000..10_000 + length);
+            assert_eq!(
+                [differing(Sides::new(&short, &long)), differing(Sides::new(&long, &short))],
+                [length as usize; 2]
+            );
+        }
+    }
+
+    proptest::proptest! {
+        #![proptest_config(crate::base::testing::seeded())]
+
+        #[test]
+        fn every_item_is_placed_once(baseline in vec(0..6u32, 0..400), candidate in vec(0..6u32, 0..400)) {
+            let items = Sides::new(&baseline[..], &candidate);
+            let best = align_by_score(items.map(<[u32]>::len), |at| (baseline[at.baseline] == candidate[at.candidate]).into());
+            assert!(differing(items) >= best.iter().filter(|row| !is_shared(row)).count());
+        }
+    }
+}

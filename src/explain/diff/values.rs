@@ -1,0 +1,200 @@
+//! Finds which value became which, by their definitions and uses.
+//!
+//! Lines are first aligned without their locals. Among lines that are then alike, such as four calls of
+//! `release`, that can pair the wrong ones, so the neighbourhood of each difference is aligned again by operands.
+
+use super::listing::Listing;
+use super::sequence::{Places, align_by_score, is_shared, look_up, unzip};
+use crate::base::hash::mix;
+use crate::base::keyed::Unpaired;
+use crate::base::sides::{Side, Sides};
+use crate::model::sink::LineRole;
+use foldhash::HashMap;
+use std::cmp::Reverse;
+
+/// How many rows on each side of a difference are aligned again, and how many at once.
+const REACH: usize = 12;
+const MOST_ROWS: usize = 96;
+
+/// How many definitions back a line's operands are followed.
+const DEPTH: usize = 3;
+
+pub struct Values<'v> {
+    listings: Sides<&'v Listing<'v>>,
+    partners: Sides<Vec<Option<usize>>>,
+}
+
+/// For one side's lines: hashes of where their operands come from, ever further back, and one of their users.
+struct Surroundings {
+    sources: Vec<Vec<u64>>,
+    users: Vec<u64>,
+}
+
+impl<'v> Values<'v> {
+    pub fn new(listings: Sides<&'v Listing<'v>>) -> Self {
+        Self { listings, partners: listings.map(|it| vec![None; it.local_count]) }
+    }
+
+    /// A number that a local shares with its partner alone.
+    pub fn meaning(&self, side: Side, local: usize) -> u64 {
+        match side {
+            Side::Baseline => 2 * local as u64,
+            Side::Candidate => self.partners[side][local].map_or(2 * local + 1, |partner| 2 * partner) as u64,
+        }
+    }
+
+    fn agree(&self, pair: Sides<usize>) -> bool {
+        self.partners.baseline[pair.baseline]
+            .map_or(self.partners.candidate[pair.candidate].is_none(), |it| it == pair.candidate)
+    }
+
+    /// Tells whether the two are partners now.
+    fn link(&mut self, pair: Sides<usize>) -> bool {
+        let agree = self.agree(pair);
+        pair.each()
+            .filter(|_| agree)
+            .for_each(|(side, local)| self.partners[side][local] = Some(pair[side.other()]));
+        agree
+    }
+
+    fn uses(&self, lines: Sides<usize>) -> impl Iterator<Item = Sides<usize>> + use<'v> {
+        Sides::from_fn(|side| self.listings[side].uses(lines[side])).zip()
+    }
+
+    fn definitions(&self, lines: Sides<usize>) -> impl Iterator<Item = Sides<usize>> + use<'v> {
+        Sides::from_fn(|side| self.listings[side].definitions(lines[side])).zip()
+    }
+
+    /// Pairs parameters by place if there are as many, and otherwise like stack slots: by most of their uses.
+    /// Gives the rows of the slots.
+    pub fn link_slots(&mut self, slots: Sides<&[usize]>, rows: &[Places]) -> Vec<Places> {
+        let listings = self.listings;
+        let has_header = listings.into_iter().all(|it| it.find(LineRole::Label) < it.lines.len());
+        let headers = listings.map(|it| 0..if has_header { it.find(LineRole::Label) } else { 0 });
+        let parameters = Sides::from_fn(|side| {
+            headers[side].clone().flat_map(move |line| listings[side].definitions(line))
+        });
+        if parameters.clone().map(Iterator::count).are_equal() {
+            parameters.zip().for_each(|pair| _ = self.link(pair));
+        }
+        let lines = Sides::from_fn(|side| {
+            let mut lines = vec![None; listings[side].local_count];
+            for line in headers[side].clone().chain(slots[side].iter().copied()) {
+                listings[side].definitions(line).for_each(|local| lines[local] = Some(line));
+            }
+            lines
+        });
+        let lines_of = |pair: Sides<usize>| Sides::from_fn(|side| lines[side][pair[side]]).paired();
+        let mut votes: HashMap<Sides<usize>, usize> = HashMap::default();
+        for pair in rows
+            .iter()
+            .filter_map(|row| row.paired())
+            .flat_map(|row| self.uses(row))
+            .filter(|&it| lines_of(it).is_some())
+        {
+            *votes.entry(pair).or_default() += 1;
+        }
+        let name = |side: Side, line: usize| {
+            listings[side]
+                .locals(line)
+                .first()
+                .map(|it| &listings[side].text[it.start as usize..it.end as usize])
+        };
+        let key = |side: Side, line: usize| listings[side].lines[line].key;
+        let mut votes: Vec<_> = votes.into_iter().collect();
+        votes.sort_by_cached_key(|&(pair, count)| {
+            let same_name = lines_of(pair).map(|at| Sides::from_fn(|side| name(side, at[side])).are_equal());
+            (Reverse((count, same_name)), pair)
+        });
+        votes.into_iter().for_each(|(pair, _)| _ = self.link(pair));
+
+        let mut unpaired = Unpaired(slots.map(<[usize]>::to_vec));
+        let local = |side: Side, line: usize| listings[side].definitions(line).next();
+        let mut pairs = unpaired.pair_by(|side, line| local(side, line).map(|it| self.meaning(side, it)));
+        pairs.extend(unpaired.pair_by(|side, line| (key(side, line), name(side, line))));
+        pairs.extend(unpaired.pair_by(key));
+        unpaired.with(pairs)
+    }
+
+    fn surroundings(&self, side: Side) -> Surroundings {
+        let listing = self.listings[side];
+        let lines = 0..listing.lines.len();
+        let mut users = vec![0u64; listing.local_count];
+        for line in lines.clone() {
+            listing
+                .uses(line)
+                .for_each(|local| users[local] = users[local].wrapping_add(listing.lines[line].key));
+        }
+        let deeper = |last: &Vec<u64>| {
+            let mut values = vec![0; listing.local_count];
+            for line in lines.clone() {
+                for local in listing.definitions(line) {
+                    values[local] =
+                        self.partners[side][local].map_or(last[line], |_| self.meaning(side, local));
+                }
+            }
+            Some(
+                lines
+                    .clone()
+                    .map(|line| listing.uses(line).fold(last[line], |hash, it| mix(hash, values[it])))
+                    .collect(),
+            )
+        };
+        let keys = listing.lines.iter().map(|line| line.key).collect();
+        Surroundings {
+            sources: std::iter::successors(Some(keys), deeper).skip(1).take(DEPTH).collect(),
+            users: lines
+                .clone()
+                .map(|line| listing.definitions(line).fold(0, |hash, it| mix(hash, users[it])))
+                .collect(),
+        }
+    }
+
+    /// Aligns the rows near each difference again, and pairs the values that equal lines define.
+    pub fn realign(&mut self, rows: Vec<Places>) -> Vec<Places> {
+        let around = Sides::from_fn(|side| self.surroundings(side));
+        let same_source = |at: Sides<usize>, depth: usize| {
+            Sides::from_fn(|side| around[side].sources[depth][at[side]]).are_equal()
+        };
+        let mut is_near = vec![false; rows.len()];
+        for (index, _) in
+            rows.iter().enumerate().filter(|(_, row)| !row.paired().is_some_and(|at| same_source(at, 0)))
+        {
+            is_near[index.saturating_sub(REACH)..rows.len().min(index + REACH + 1)].fill(true);
+        }
+        let (mut realigned, mut start) = (Vec::with_capacity(rows.len()), 0);
+        while start < rows.len() {
+            let near = is_near[start..].iter().take(MOST_ROWS).take_while(|&&it| it).count();
+            let (region, done) = (&rows[start..start + near.max(1)], realigned.len());
+            if near == 0 || !region.iter().any(is_shared) {
+                realigned.extend(region);
+            } else {
+                let lines = unzip(region.iter().copied());
+                let score = |at: Sides<usize>| {
+                    let at = Sides::from_fn(|side| lines[side][at[side]]);
+                    if !Sides::from_fn(|side| self.listings[side].lines[at[side]].key).are_equal() {
+                        return 0;
+                    }
+                    let same_users = Sides::from_fn(|side| around[side].users[at[side]]).are_equal();
+                    let sources = (0..DEPTH).filter(|&depth| same_source(at, depth)).count() as u32;
+                    let agrees = self.uses(at).chain(self.definitions(at)).all(|pair| self.agree(pair));
+                    1 + u32::from(same_users) + if agrees { 6 + 2 * sources } else { 0 }
+                };
+                realigned
+                    .extend(look_up(align_by_score(lines.as_ref().map(Vec::len), score), lines.as_slices()));
+            }
+            for at in realigned[done..].iter().filter_map(|row: &Places| row.paired()) {
+                if self.uses(at).all(|pair| self.agree(pair)) {
+                    self.definitions(at).for_each(|pair| _ = self.link(pair));
+                }
+            }
+            start += region.len();
+        }
+        realigned
+    }
+
+    /// Whether two lines with equal keys have the same locals. Any that have no partner yet become partners.
+    pub fn correspond(&mut self, lines: Sides<usize>) -> bool {
+        self.uses(lines).all(|pair| self.link(pair)) && self.definitions(lines).all(|pair| self.link(pair))
+    }
+}

@@ -1,0 +1,334 @@
+//! What LLVM prints under `-print-before-all`, `-print-after-all` and `-print-changed`.
+
+use super::chunks;
+use super::passes::{Contents, Pass, Snapshot};
+use crate::base::bytes::{line_ranges, lossy};
+use crate::base::cursor::{Cursor, Reader};
+use crate::base::error::Result;
+use crate::base::hash::Hasher;
+use crate::base::source::Source;
+use crate::base::text::Text;
+use crate::formats::llvm::lexer::function_name;
+use bstr::ByteSlice;
+use foldhash::HashSet;
+use foldhash::fast::RandomState;
+use indexmap::IndexMap;
+use std::sync::Arc;
+
+const PREFIXES: [&[u8]; 3] = [b"; ", b"# ", b""];
+const ATTRIBUTES: &[u8] = b"; Function Attrs:";
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Event {
+    Start,
+    Before,
+    After,
+    Unchanged,
+    /// A pass manager, or a pass whose output is not printed.
+    Other,
+}
+
+/// A header line's event and pass.
+pub fn header(line: &[u8]) -> Option<(Event, &[u8])> {
+    let text = PREFIXES.iter().find_map(|prefix| line.strip_prefix(*prefix)?.strip_prefix(b"*** IR "))?;
+    let text = &text[..memchr::memmem::rfind(text, b" ***")?];
+    Some(match (text.strip_prefix(b"Dump Before "), text.strip_prefix(b"Dump After ")) {
+        _ if text == b"Dump At Start" => (Event::Start, text),
+        _ if text.ends_with(b" filtered out") => (Event::Other, text),
+        (Some(pass), _) => (Event::Before, pass),
+        (_, Some(pass)) => pass
+            .strip_suffix(b" omitted because no change")
+            .map_or((Event::After, pass), |pass| (Event::Unchanged, pass)),
+        _ => (Event::Other, text),
+    })
+}
+
+/// A snapshot's lines as Compiler Explorer shows them: without the attribute comment, the attribute
+/// group that ends a line, or repeated blank lines.
+pub fn shown_lines(bytes: &[u8], mut each: impl FnMut(&[u8])) {
+    let mut after_blank = false;
+    for line in bytes.lines() {
+        if line.starts_with(ATTRIBUTES)
+            || std::mem::replace(&mut after_blank, line.is_empty()) && line.is_empty()
+        {
+            continue;
+        }
+        let (code, brace) = line.strip_suffix(b" {").map_or((line, &b""[..]), |code| (code, b" {"));
+        let digits = code.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
+        match code[..code.len() - digits].strip_suffix(b" #").filter(|_| digits > 0) {
+            Some(code) => each(&[code.strip_suffix(b",").unwrap_or(code), brace].concat()),
+            None => each(line),
+        }
+    }
+}
+
+struct Printed {
+    /// `None` for a loop, which does not name its function.
+    function: Option<Text>,
+    /// `None` if the dump stops inside it.
+    snapshot: Option<Snapshot>,
+}
+
+struct Printout {
+    event: Event,
+    pass: Arc<str>,
+    machine: bool,
+    printed: Vec<Printed>,
+}
+
+/// Gives `None` for a header that is cut short.
+fn printout(offset: usize, bytes: &[u8], hasher: &mut Hasher) -> Option<Printout> {
+    let mut at = 0;
+    let next_line = |at: &mut usize| {
+        let line = line_ranges(&bytes[*at..]).next().map(|line| *at..*at + line.end)?;
+        *at = memchr::memchr(b'\n', &bytes[line.end..]).map_or(bytes.len(), |newline| line.end + newline + 1);
+        Some(line)
+    };
+    let (event, pass) = header(&bytes[next_line(&mut at)?])?;
+    let mut printout = Printout {
+        event,
+        pass: String::from_utf8_lossy(pass).into(),
+        machine: bytes[0] == b'#',
+        printed: Vec::new(),
+    };
+    let mut previous = 0;
+    while let Some(range) = next_line(&mut at) {
+        let (line, mut start) = (&bytes[range.clone()], range.start);
+        let (function, closer): (Option<&[u8]>, &[u8]) = match line {
+            [b'd', ..] if line.starts_with(b"define ") => (function_name(line).or(Some(b"")), b"\n}"),
+            [b'#', ..] if line.starts_with(b"# Machine code for function ") => {
+                printout.machine = true;
+                let name = &line[b"# Machine code for function ".len()..];
+                (
+                    Some(&name[..memchr::memmem::rfind(name, b": ").unwrap_or(name.len())]),
+                    b"\n# End machine code",
+                )
+            }
+            [b';', ..] if line.starts_with(b"; Preheader:") || line.starts_with(b"; Loop:") => (None, b""),
+            _ => {
+                previous = range.start;
+                continue;
+            }
+        };
+        if bytes[previous..].starts_with(ATTRIBUTES) {
+            start = previous;
+        }
+        let close = if function.is_some() {
+            memchr::memmem::find(&bytes[start..], closer).map(|at| start + at + 1)
+        } else {
+            Some(bytes.len())
+        };
+        let end = close.map(|close| {
+            memchr::memchr(b'\n', &bytes[close..]).map_or(bytes.len(), |newline| close + newline + 1)
+        });
+        let snapshot = end.map(|end| {
+            shown_lines(&bytes[start..end], |line| hasher.write_line(line));
+            Snapshot { range: offset + start..offset + end, hash: hasher.finish() }
+        });
+        printout.printed.push(Printed {
+            function: function.map(Text::decode).filter(|name| !name.as_bytes().is_empty() || end.is_some()),
+            snapshot,
+        });
+        previous = 0;
+        at = end.unwrap_or(bytes.len());
+    }
+    Some(printout)
+}
+
+/// The function that a loop pass names.
+fn loop_owner(pass: &str) -> Option<Text> {
+    let (_, name) = pass.rsplit_once(" in function ")?;
+    Some(name.strip_suffix(" (invalidated)").unwrap_or(name).into())
+}
+
+#[derive(Default)]
+struct History {
+    passes: Vec<Pass>,
+    /// The whole function as last printed, and the loop if one was printed since.
+    function: Option<Snapshot>,
+    last_loop: Option<Snapshot>,
+    /// `function` is the compiler's input, and no pass has shown it yet.
+    is_input: bool,
+}
+
+/// Whether every instruction of a loop is in an earlier snapshot of its function.
+fn is_part_of(cursor: &mut Cursor, part: &Snapshot, whole: &Snapshot) -> Result<bool> {
+    let whole = cursor.slice(whole.range.clone())?.to_vec();
+    let known: HashSet<&[u8]> = whole.lines().collect();
+    Ok(cursor
+        .slice(part.range.clone())?
+        .lines()
+        .all(|line| line.is_empty() || line[0] == b';' || known.contains(line)))
+}
+
+impl History {
+    fn add(
+        &mut self,
+        cursor: &mut Cursor,
+        printout: &Printout,
+        is_loop: bool,
+        snapshot: Option<Snapshot>,
+    ) -> Result<()> {
+        let name = printout.pass.clone();
+        let is_same_pass = |last: &Pass| name.strip_suffix(" (invalidated)").unwrap_or(&name) == &*last.name;
+        let earlier = if is_loop {
+            self.last_loop.clone().or_else(|| self.function.clone())
+        } else {
+            self.function.clone()
+        };
+        let mut pass = match printout.event {
+            Event::Start => {
+                (self.function, self.is_input) = (snapshot, true);
+                return Ok(());
+            }
+            Event::Before => Pass { has_own_before: true, ..Pass::new(name.clone(), snapshot.clone(), None) },
+            _ => match self
+                .passes
+                .pop_if(|last| last.after.is_none() && last.has_own_before && is_same_pass(last))
+            {
+                Some(opened) => {
+                    Pass { has_own_before: true, ..Pass::new(opened.name, opened.before, snapshot.clone()) }
+                }
+                None => {
+                    let mut pass = Pass {
+                        has_own_before: self.is_input,
+                        ..Pass::new(name.clone(), earlier, snapshot.clone())
+                    };
+                    if let (true, None, Some(function), Some(part)) =
+                        (is_loop, &self.last_loop, &self.function, &snapshot)
+                    {
+                        pass.changed = !is_part_of(cursor, part, function)?;
+                    }
+                    pass
+                }
+            },
+        };
+        // Instruction selection starts from an empty machine function, which says less than the IR.
+        if let Some(last) = self
+            .passes
+            .last()
+            .filter(|last| printout.machine && !last.machine && pass.after.is_some() && last.after.is_some())
+        {
+            pass = Pass::new(pass.name, last.after.clone(), pass.after);
+        }
+        pass.machine = printout.machine;
+        self.passes.push(if snapshot.is_none() { pass.cut() } else { pass });
+        self.is_input = false;
+        if is_loop {
+            self.last_loop = snapshot
+        } else {
+            (self.function, self.last_loop) = (snapshot, None)
+        }
+        Ok(())
+    }
+}
+
+/// The functions that an unchanged pass ran on: one, a loop's, a call graph component, or all.
+fn subjects(pass: &str, histories: &IndexMap<Text, History, RandomState>) -> Vec<usize> {
+    let subject =
+        pass.as_bytes().split_once_str(b" on ").map_or_else(String::new, |(_, subject)| lossy(subject));
+    let names = match (loop_owner(pass), subject.strip_prefix('(').and_then(|list| list.strip_suffix(')'))) {
+        _ if subject == "[module]" => return (0..histories.len()).collect(),
+        (Some(owner), _) => vec![owner],
+        (_, Some(list)) => list.split(", ").map(Text::from).collect(),
+        _ => vec![subject.into()],
+    };
+    names.iter().filter_map(|name| find(histories, name)).collect()
+}
+
+/// Headers and machine code give a name without the quotes that it has in a `define`.
+fn find(histories: &IndexMap<Text, History, RandomState>, name: &Text) -> Option<usize> {
+    histories.get_index_of(name).or_else(|| histories.get_index_of(&name.prefixed("\"").suffixed("\"")))
+}
+
+pub fn read(source: &Source) -> Result<Contents> {
+    let ranges = chunks::between(source, &chunks::header_lines(source, &PREFIXES, b"*** IR ")?);
+    let (mut contents, mut cursor) = (Contents::default(), source.cursor());
+    let mut histories: IndexMap<Text, History, RandomState> = IndexMap::default();
+    let (mut latest, mut has_afters, mut last_event) = (None, false, Event::Other);
+    for (printout, range) in chunks::map(source, &ranges, printout)?.into_iter().zip(&ranges) {
+        let Some(mut printout) = printout else {
+            contents.note_cut(format!("in the header at byte {}", range.start));
+            continue;
+        };
+        (has_afters, last_event) = (has_afters || printout.event == Event::After, printout.event);
+        if printout.event == Event::Unchanged {
+            for index in subjects(&printout.pass, &histories) {
+                let History { passes, function, is_input, .. } = &mut histories[index];
+                let machine = passes.last().is_some_and(|last| last.machine);
+                passes.push(Pass {
+                    machine,
+                    has_own_before: std::mem::take(is_input),
+                    ..Pass::new(printout.pass.clone(), function.clone(), function.clone())
+                });
+            }
+        }
+        let is_last = range.end == source.len();
+        if is_last
+            && printout.printed.is_empty()
+            && matches!(printout.event, Event::Before | Event::After)
+            && !printout.pass.contains("[module]")
+        {
+            contents.note_cut(format!("after the header of {}", printout.pass));
+        }
+        let owner = loop_owner(&printout.pass).and_then(|owner| {
+            find(&histories, &owner).or_else(|| Some(histories.insert_full(owner, History::default()).0))
+        });
+        for Printed { function, mut snapshot } in std::mem::take(&mut printout.printed) {
+            let named = function.as_ref().map(|name| {
+                find(&histories, name)
+                    .unwrap_or_else(|| histories.insert_full(name.clone(), History::default()).0)
+            });
+            // A loop pass that invalidates its loop prints the whole module.
+            let Some(index) =
+                named.or(owner).or(latest).filter(|&index| owner.is_none_or(|owner| owner == index))
+            else {
+                continue;
+            };
+            // A loop has no closing line, but always ends in a whole one.
+            if function.is_none() && is_last && cursor.byte(source.len() - 1)? != Some(b'\n') {
+                snapshot = None;
+            }
+            if snapshot.is_none() {
+                contents.note_cut(format!("in {}", printout.pass));
+            }
+            histories[index].add(&mut cursor, &printout, function.is_none(), snapshot)?;
+            latest = Some(index);
+        }
+    }
+    let last = latest.and_then(|index| histories[index].passes.last_mut());
+    if let Some(last) = last.filter(|last| has_afters && last_event == Event::Before && !last.incomplete) {
+        // A compiler that gives up says so, and then the file is whole.
+        let last_section = ranges.last().cloned().unwrap_or_default();
+        if cursor.find(b"\nLLVM ERROR: ", last_section)?.is_some() {
+            contents.warnings.push(format!("the compiler stopped with an error in {}", last.name));
+        } else {
+            last.incomplete = true;
+            contents.note_cut(format!("before {} finished", last.name));
+        }
+    }
+    if !has_afters {
+        histories.values_mut().for_each(|history| infer_afters(&mut history.passes));
+    }
+    contents.functions = histories
+        .into_iter()
+        .map(|(name, history)| (name, history.passes))
+        .filter(|(_, passes)| !passes.is_empty())
+        .collect();
+    Ok(contents)
+}
+
+/// With `-print-before-all` alone, what a pass made is what the next one is given.
+fn infer_afters(passes: &mut [Pass]) {
+    for index in 0..passes.len() {
+        let after = passes.get(index + 1).and_then(|next| next.before.clone());
+        let pass = &mut passes[index];
+        if pass.after.is_none() {
+            pass.changed = after
+                .as_ref()
+                .zip(pass.before.as_ref())
+                .is_some_and(|(after, before)| after.hash != before.hash);
+            pass.after = after;
+        }
+    }
+}

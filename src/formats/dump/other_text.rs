@@ -1,0 +1,68 @@
+//! The text of a dump that lies in no snapshot, such as the globals of a module.
+
+use super::file::{Dump, Format};
+use super::{llvm, normalize};
+use crate::base::cursor::Reader;
+use crate::base::error::Result;
+use crate::base::source::Source;
+use bstr::ByteSlice;
+use std::ops::Range;
+
+/// A trace's members that only tie its nodes to the source.
+const POSITIONS: [&[u8]; 7] =
+    [b"function", b"source", b"sources", b"inlinings", b"nodePositions", b"nodeOrigins", b"bytecodeSources"];
+
+fn gaps(dump: &Dump, source: &Source) -> Result<Vec<Range<usize>>> {
+    let passes = dump.all_functions().flat_map(|(_, passes)| passes);
+    let mut covered: Vec<Range<usize>> =
+        passes.flat_map(|pass| [&pass.before, &pass.after]).flatten().map(|it| it.range.clone()).collect();
+    if dump.format == Format::Turbofan {
+        let members = crate::formats::dump::turbofan::index::TraceIndex::read(source)?.members;
+        covered.extend(POSITIONS.iter().filter_map(|key| members.get(*key).cloned()));
+    }
+    covered.push(source.len()..source.len());
+    covered.sort_unstable_by_key(|range| range.start);
+    let mut at = source.text_start()?;
+    let gap = |range: Range<usize>| {
+        let start = at;
+        at = at.max(range.end);
+        start..range.start
+    };
+    Ok(covered.into_iter().map(gap).filter(|gap| !gap.is_empty()).collect())
+}
+
+/// Lines that the lists of passes already stand for, and stamps of the run.
+fn is_accounted_for(format: Format, line: &[u8]) -> bool {
+    let starts = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start.as_bytes()));
+    match format {
+        _ if line.is_empty() => true,
+        Format::Llvm => {
+            llvm::header(line).is_some()
+                || starts(&["; ModuleID", "; Function Attrs:"])
+                || is_debug_node(line)
+        }
+        Format::Dex2oat => starts(&["begin_", "end_", "date "]),
+        Format::Racket => starts(&[";;"]) || crate::formats::dump::racket::starts_step(line),
+        Format::Turbofan => line == b",",
+    }
+}
+
+fn is_debug_node(line: &[u8]) -> bool {
+    let definition = line.split_once_str(b" = ").filter(|_| line.starts_with(b"!"));
+    definition.is_some_and(|(_, it)| it.strip_prefix(b"distinct ").unwrap_or(it).starts_with(b"!DI"))
+}
+
+pub fn lines(dump: &Dump, source: &Source) -> Result<Vec<Vec<u8>>> {
+    let (mut cursor, mut found) = (source.cursor(), Vec::new());
+    for gap in gaps(dump, source)? {
+        let text = cursor.slice(gap)?;
+        if dump.format == Format::Racket {
+            let kept: Vec<&[u8]> = text.lines().filter(|line| !is_accounted_for(dump.format, line)).collect();
+            found.extend(normalize::racket_lines(&kept.join(&b'\n')));
+            continue;
+        }
+        let kept = text.lines().map(<[u8]>::trim_ascii).filter(|line| !is_accounted_for(dump.format, line));
+        found.extend(kept.map(<[u8]>::to_vec));
+    }
+    Ok(found)
+}

@@ -1,0 +1,52 @@
+//! What every reader of a dump gives: functions, each with its passes.
+
+use crate::base::text::Text;
+use std::ops::Range;
+use std::sync::Arc;
+
+/// A function's text at one point.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub range: Range<usize>,
+    pub hash: u128,
+}
+
+#[derive(Clone, Debug)]
+pub struct Pass {
+    pub name: Arc<str>,
+    pub machine: bool,
+    pub before: Option<Snapshot>,
+    pub after: Option<Snapshot>,
+    /// `before` was printed for this pass, or is the input, and is not just an earlier `after`.
+    pub has_own_before: bool,
+    pub changed: bool,
+    /// The dump stops in this pass.
+    pub incomplete: bool,
+}
+
+impl Pass {
+    pub fn new(name: Arc<str>, before: Option<Snapshot>, after: Option<Snapshot>) -> Self {
+        let changed = before.as_ref().map(|it| it.hash) != after.as_ref().map(|it| it.hash);
+        Self { name, machine: false, before, after, has_own_before: false, changed, incomplete: false }
+    }
+
+    pub fn cut(self) -> Self {
+        Self { after: None, changed: false, incomplete: true, ..self }
+    }
+}
+
+#[derive(Default)]
+pub struct Contents {
+    pub functions: Vec<(Text, Vec<Pass>)>,
+    /// Those that are compared but not listed, because they are usually the build tool's own.
+    pub unlisted: Vec<(Text, Vec<Pass>)>,
+    pub warnings: Vec<String>,
+    pub truncated: bool,
+}
+
+impl Contents {
+    pub fn note_cut(&mut self, place: impl std::fmt::Display) {
+        self.truncated = true;
+        self.warnings.push(format!("the dump is cut short {place}"));
+    }
+}

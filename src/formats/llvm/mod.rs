@@ -1,0 +1,13 @@
+//! LLVM's text format: `define` bodies, and module-level lines between them.
+
+mod display;
+pub mod entities;
+pub mod file;
+pub mod lexer;
+mod locals;
+mod marks;
+pub mod module_lines;
+mod names;
+mod namespaces;
+mod normalize;
+mod scan;

@@ -1,0 +1,59 @@
+//! What the global names of a module stand for.
+
+use crate::model::entity::Id;
+use foldhash::HashMap;
+
+#[derive(Clone, Copy)]
+pub enum Target {
+    Entity(Id),
+    Debug,
+}
+
+/// What each name of a module stands for. Each sigil has its own names.
+#[derive(Default)]
+pub struct Names {
+    tables: [HashMap<Box<[u8]>, Target>; 4],
+    /// A bit for how each type's name starts, which spares most locals a lookup.
+    type_starts: [u64; 4],
+}
+
+impl Names {
+    fn table(sigil: u8) -> Option<usize> {
+        b"@!#%".iter().position(|&known| known == sigil)
+    }
+
+    pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) {
+        if let Some(table) = Self::table(sigil) {
+            self.tables[table].entry(name.into()).or_insert(target);
+        }
+        if sigil == b'%' {
+            let start = Self::start_of(name);
+            self.type_starts[start / 64] |= 1 << (start % 64);
+        }
+    }
+
+    #[inline(always)]
+    fn start_of(name: &[u8]) -> usize {
+        match *name {
+            [first, b'0'..=b'9', ..] | [first] => usize::from(first & 0x7f),
+            [first, second, ..] => usize::from(first.wrapping_mul(31) ^ second | 0x80),
+            [] => 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn type_named(&self, name: &[u8]) -> Option<Id> {
+        let start = Self::start_of(name);
+        (self.type_starts[start / 64] >> (start % 64) & 1 != 0).then(|| self.entity(b'%', name))?
+    }
+
+    #[inline]
+    pub fn get(&self, sigil: u8, name: &[u8]) -> Option<Target> {
+        self.tables[Self::table(sigil)?].get(name).copied()
+    }
+
+    #[inline]
+    pub fn entity(&self, sigil: u8, name: &[u8]) -> Option<Id> {
+        if let Target::Entity(id) = self.get(sigil, name)? { Some(id) } else { None }
+    }
+}

@@ -1,0 +1,10 @@
+//! A reader and a normal form for each format. Each looks at one file, and knows nothing of the other side.
+
+pub mod binary;
+mod bitcode;
+pub mod detect;
+pub mod dump;
+pub mod ir;
+pub mod llvm;
+pub mod profile;
+pub mod scriptc;

@@ -1,5 +1,0 @@
-//! Instruction counts from cachegrind and callgrind.
-
-pub mod explain;
-pub mod mangled;
-pub mod parse;

@@ -1,0 +1,340 @@
+//! Gathers the changes of all programs into causes and their effects.
+
+use super::changes::{self, Change, Common};
+use super::programs::Program;
+use super::ties::{Place, Tie};
+use super::{patterns, renames};
+use crate::base::hash::mix;
+use crate::base::sides::Sides;
+use crate::formats::scriptc;
+use crate::model::explanation::{Diff, Unit};
+use crate::model::hunk::NodeChange;
+use crate::model::kind::Kind;
+use crate::model::report::{ChangeGroup, ChangeType, Pattern, Role, UnitName};
+use foldhash::fast::RandomState;
+use foldhash::{HashMap, HashSet};
+use indexmap::IndexMap;
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+
+/// With more unusual causes than this, they are the rule, and do not come first.
+const MOST_UNUSUAL: usize = 5;
+
+#[derive(Clone)]
+struct Member<'u> {
+    program: usize,
+    place: Place,
+    unit: &'u Unit,
+    change: Change<'u>,
+    tie: Option<&'u Tie>,
+}
+
+struct Group<'u> {
+    kind: Kind,
+    /// For an effect, the indexes of its causes.
+    effect_of: Vec<usize>,
+    members: Vec<Member<'u>>,
+}
+
+impl Group<'_> {
+    fn sites(&self) -> usize {
+        self.members.iter().map(|it| it.change.count).sum()
+    }
+}
+
+struct Gathering<'u> {
+    programs: &'u [Program],
+    groups: Vec<Group<'u>>,
+    /// The causes behind each unit's content, or behind its new name, and those in each program.
+    causes: HashMap<(usize, Place, bool), BTreeSet<usize>>,
+    in_program: HashMap<usize, BTreeSet<usize>>,
+}
+
+/// Sets the rare variants of a change apart from one that nearly all its sites have.
+fn split_by_variant(members: Vec<Member>) -> [Vec<Member>; 2] {
+    let mut counts: HashMap<u64, usize> = HashMap::default();
+    members.iter().for_each(|it| *counts.entry(it.change.variant).or_default() += it.change.count);
+    let total: usize = counts.values().sum();
+    let usual = counts.into_iter().find(|&(_, count)| count >= 4 && 5 * count >= 4 * total);
+    <(Vec<_>, Vec<_>)>::into(
+        members.into_iter().partition(|it| usual.is_none_or(|(variant, _)| it.change.variant == variant)),
+    )
+}
+
+impl<'u> Gathering<'u> {
+    /// Every change of one stage, those of the smallest program first.
+    fn members(&self, kind: Kind, order: &[usize]) -> Vec<Member<'u>> {
+        let mut members = Vec::new();
+        for &program in order {
+            let Program { report, ties, .. } = &self.programs[program];
+            for (file, own) in report.files.iter().enumerate().filter(|(_, it)| it.kind == Some(kind)) {
+                for (index, unit) in
+                    own.findings.units.iter().enumerate().filter(|(_, it)| it.status.is_real())
+                {
+                    let (place, ties) = (Place { file, unit: index }, &ties[file][index]);
+                    members.extend(changes::of_content(kind, unit).into_iter().map(|change| Member {
+                        program,
+                        place,
+                        unit,
+                        change,
+                        tie: ties.change.as_ref(),
+                    }));
+                    members.extend(changes::of_name(unit).map(|change| Member {
+                        program,
+                        place,
+                        unit,
+                        change,
+                        tie: ties.name.as_ref(),
+                    }));
+                }
+            }
+        }
+        if kind == Kind::Binary {
+            return members;
+        }
+        let common = Common::new(members.iter().filter(|it| it.tie.is_none()).map(|it| &it.change));
+        members
+            .into_iter()
+            .flat_map(|member| {
+                common
+                    .split(member.change.clone())
+                    .into_iter()
+                    .map(move |change| Member { change, ..member.clone() })
+            })
+            .collect()
+    }
+
+    fn causes_of(&self, member: &Member) -> Vec<usize> {
+        let is_rename = member.change.change_type == ChangeType::Rename;
+        let of = |place: &Place, of_name| self.causes.get(&(member.program, *place, of_name));
+        let sets: Vec<_> = match member.tie {
+            None => Vec::new(),
+            Some(Tie::Earlier(places)) => places.iter().map(|place| of(place, is_rename)).collect(),
+            Some(Tie::Beside(place)) => vec![of(place, false)],
+            Some(Tie::Program) => vec![self.in_program.get(&member.program)],
+        };
+        sets.into_iter().flatten().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    fn add(&mut self, kind: Kind, members: Vec<Member<'u>>) {
+        let causes: Vec<Vec<usize>> = members.iter().map(|it| self.causes_of(it)).collect();
+        let untied: HashSet<u64> = members
+            .iter()
+            .zip(&causes)
+            .filter(|(_, causes)| causes.is_empty())
+            .map(|(it, _)| it.change.key)
+            .collect();
+        let mut users = HashMap::<(u64, usize), HashSet<(usize, Place)>>::default();
+        let swaps_keyword = |member: &Member| matches!(member.change.edits[..], [edit] if edit.swaps_keyword);
+        for (member, causes) in members.iter().zip(&causes).filter(|(it, _)| swaps_keyword(it)) {
+            causes.iter().for_each(|&cause| {
+                _ = users
+                    .entry((member.change.key, cause))
+                    .or_default()
+                    .insert((member.program, member.place))
+            });
+        }
+        let mut found = IndexMap::<(u64, Vec<usize>), Vec<Member>, RandomState>::default();
+        for (member, causes) in members.into_iter().zip(causes) {
+            let Change { key, change_type, .. } = member.change;
+            // An edit is no effect if it is also found where nothing changed before. Nor is another opcode that
+            // few functions of its cause have.
+            let is_rare = || {
+                causes.iter().all(|&cause| 4 * users[&(key, cause)].len() < self.groups[cause].members.len())
+            };
+            let is_own = kind == Kind::Llvm
+                && matches!(change_type, ChangeType::Edit | ChangeType::Reorder)
+                && (untied.contains(&key) || swaps_keyword(&member) && is_rare());
+            let key = match change_type {
+                _ if causes.is_empty() || is_own => (key, Vec::new()),
+                ChangeType::Rename | ChangeType::Edit | ChangeType::Reorder if kind == Kind::Llvm => {
+                    (key, causes)
+                }
+                ChangeType::Rename => (key, causes),
+                ChangeType::Reorder => (ChangeType::Edit as u64, causes),
+                _ => (change_type as u64, causes),
+            };
+            found.entry(key).or_default().push(member);
+        }
+        for ((_, effect_of), members) in found {
+            let parts = if effect_of.is_empty() { split_by_variant(members) } else { [members, Vec::new()] };
+            for members in parts.into_iter().filter(|it| !it.is_empty()) {
+                let causes = if effect_of.is_empty() { &[self.groups.len()][..] } else { &effect_of };
+                for member in &members {
+                    let is_rename = member.change.change_type == ChangeType::Rename;
+                    self.causes.entry((member.program, member.place, is_rename)).or_default().extend(causes);
+                    self.in_program
+                        .entry(member.program)
+                        .or_default()
+                        .extend(causes.iter().filter(|_| !is_rename && kind != Kind::Profile));
+                }
+                self.groups.push(Group { kind, effect_of: effect_of.clone(), members });
+            }
+        }
+    }
+
+    fn describe(&self, group: &Group, ids: &[String]) -> ChangeGroup {
+        let Group { kind, members, .. } = group;
+        let (first, is_effect) = (&members[0], !group.effect_of.is_empty());
+        // Effects in machine code are gathered whatever they look like.
+        let is_mixed = is_effect
+            && *kind > Kind::Llvm
+            && matches!(first.change.change_type, ChangeType::Edit | ChangeType::Reorder);
+        let change_type = if is_mixed { ChangeType::Edit } else { first.change.change_type };
+        let name = |member: &Member| member.unit.name.to_string();
+        let is_one_name = members.iter().all(|it| it.unit.name == first.unit.name);
+        let pattern = match change_type {
+            ChangeType::Rename => {
+                let names = Sides::new(
+                    name(first),
+                    first.unit.candidate_name.clone().unwrap_or_default().to_string(),
+                );
+                let rule =
+                    if is_one_name { names } else { renames::rule(names.as_ref().map(String::as_str)) };
+                Pattern { removed: vec![rule.baseline], added: vec![rule.candidate] }
+            }
+            ChangeType::Added | ChangeType::Removed => {
+                let names = vec![patterns::of_names(members.iter().map(name))];
+                if change_type == ChangeType::Added {
+                    Pattern { added: names, ..Pattern::default() }
+                } else {
+                    Pattern { removed: names, ..Pattern::default() }
+                }
+            }
+            _ if is_mixed => Pattern::default(),
+            _ => patterns::generalize(members.iter().map(|it| it.change.edits.clone())),
+        };
+        let is_one_variant = !is_mixed && members.iter().all(|it| it.change.variant == first.change.variant);
+        let key = if is_effect && members.iter().any(|it| it.change.key != first.change.key) || is_mixed {
+            change_type as u64
+        } else {
+            first.change.key
+        };
+        let key = mix(mix(*kind as u64, key), if is_one_variant { first.change.variant } else { 0 });
+        let effect_of: Vec<String> = group.effect_of.iter().map(|&it| ids[it].clone()).collect();
+        let id = effect_of
+            .iter()
+            .fold(key, |id, cause| id.wrapping_add(xxhash_rust::xxh3::xxh3_64(cause.as_bytes())));
+        let mut seen = HashSet::default();
+        let program = |member: &Member| &self.programs[member.program].report;
+        let units = members.iter().filter(|it| seen.insert((it.program, it.place)));
+        let units: Vec<_> = units
+            .map(|it| UnitName { program: program(it).name.clone(), name: it.unit.name.clone() })
+            .collect();
+        let mut programs: Vec<String> = units.iter().map(|it| it.program.clone()).collect();
+        programs.dedup();
+        let own_hunk =
+            || first.unit.diff.hunks.as_ref()?.first().filter(|_| change_type == ChangeType::Edit).cloned();
+        let hunk = first.change.site.map(|(_, site)| site.example.clone()).or_else(own_hunk);
+        let node = hunk.as_ref().and_then(|it| it.node).map(|node| match node {
+            NodeChange::Wrapped => "wrapped",
+            NodeChange::Unwrapped => "unwrapped",
+            NodeChange::Replaced => "replaced",
+        });
+        let has_llvm = |member: &Member| program(member).files.iter().any(|it| it.stage == Some(Kind::Llvm));
+        ChangeGroup {
+            id: format!("{:012x}", id >> 16),
+            role: if is_effect { Role::Effect } else { Role::Cause },
+            change_type,
+            kind: *kind,
+            pattern,
+            summary: first.change.summary.or(node).filter(|_| !is_mixed).map(String::from),
+            sites: group.sites(),
+            units,
+            smallest: programs[0].clone(),
+            programs,
+            effect_of,
+            unusual: false,
+            runtime: *kind == Kind::Binary
+                && !is_effect
+                && members.iter().all(|it| has_llvm(it) && scriptc::is_runtime(it.unit.name.as_bytes())),
+            file: program(first).files[first.place.file].path.clone(),
+            unit: Unit {
+                diff: Diff { hunks: None, sites: Default::default(), ..first.unit.diff.clone() },
+                ..first.unit.clone()
+            },
+            hunk,
+        }
+    }
+}
+
+/// Marks the unusual causes, and gives the order in which to read the groups.
+fn reading_order(described: &mut [ChangeGroup], groups: &[Group]) -> Vec<usize> {
+    let mut weights: Vec<usize> = described.iter().map(|it| it.sites).collect();
+    for (group, effect) in groups.iter().zip(&*described) {
+        group
+            .effect_of
+            .iter()
+            .for_each(|&cause| weights[cause] += effect.units.len() / group.effect_of.len());
+    }
+    let causes = described.iter().filter(|it| it.role == Role::Cause);
+    let (sites, programs) = causes.map(|it| (it.sites, it.programs.len())).max().unwrap_or_default();
+    for cause in described.iter_mut().filter(|it| it.role == Role::Cause) {
+        cause.unusual = 8 * cause.sites <= sites && 4 * cause.programs.len() <= programs.max(4);
+    }
+    let are_few = described.iter().filter(|it| it.unusual).count() <= MOST_UNUSUAL;
+    let mut order: Vec<usize> = (0..described.len()).collect();
+    order.sort_by_key(|&it| {
+        (
+            described[it].role,
+            !(are_few && described[it].unusual),
+            (described[it].role == Role::Effect).then_some(described[it].kind),
+            Reverse(weights[it]),
+        )
+    });
+    order
+}
+
+/// Gives the groups, and tells each unit and hunk which it is in.
+pub fn gather(programs: &mut [Program]) -> Vec<ChangeGroup> {
+    let mut smallest_first: Vec<usize> = (0..programs.len()).collect();
+    smallest_first.sort_by_key(|&it| programs[it].report.bytes.baseline);
+    let mut gathering = Gathering {
+        programs,
+        groups: Vec::new(),
+        causes: HashMap::default(),
+        in_program: HashMap::default(),
+    };
+    for kind in Kind::ALL {
+        // What a unit brought in comes after that unit, and the counters that it shifted after that.
+        let round = |member: &Member| {
+            matches!(member.tie, Some(Tie::Beside(_)))
+                .then_some(member.change.change_type == ChangeType::Rename)
+        };
+        let (first, later): (Vec<_>, Vec<_>) =
+            gathering.members(kind, &smallest_first).into_iter().partition(|it| round(it).is_none());
+        let (last, second) = later.into_iter().partition(|it| round(it) == Some(true));
+        [first, second, last].into_iter().for_each(|members| gathering.add(kind, members));
+    }
+    let (mut described, mut ids) = (Vec::new(), Vec::new());
+    for group in &gathering.groups {
+        described.push(gathering.describe(group, &ids));
+        ids.push(described[ids.len()].id.clone());
+    }
+    let order = reading_order(&mut described, &gathering.groups);
+    let members = order
+        .iter()
+        .enumerate()
+        .flat_map(|(number, &it)| gathering.groups[it].members.iter().map(move |member| (number, member)));
+    let memberships: Vec<_> = members
+        .map(|(number, it)| {
+            (number, it.program, it.place, it.change.site.map(|(index, _)| index), it.change.change_type)
+        })
+        .collect();
+    for (number, program, place, site, change_type) in memberships {
+        let unit = &mut programs[program].report.files[place.file].findings.units[place.unit];
+        unit.groups.extend((unit.groups.last() != Some(&number)).then_some(number));
+        unit.group.get_or_insert(number);
+        let is_own = |hunk: &&mut crate::model::hunk::Hunk| {
+            site.map_or(change_type == ChangeType::Edit, |site| site == hunk.site)
+        };
+        unit.diff
+            .hunks
+            .iter_mut()
+            .flatten()
+            .filter(is_own)
+            .for_each(|hunk| _ = hunk.group.get_or_insert(number));
+    }
+    let mut described: Vec<_> = described.into_iter().map(Some).collect();
+    order.into_iter().filter_map(|it| described[it].take()).collect()
+}
