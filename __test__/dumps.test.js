@@ -93,6 +93,19 @@ test("a pc resolves to its nodes and inline stack, and back", async () => {
   expect(trace.resolvePc(trace.codeSize).kind).toBe(null);
 });
 
+test("positions and pcs lead back to what they came from", async () => {
+  const trace = await openTrace(fixture("dumps/inline.turbo.json"));
+  const [position, { blocks }] = [trace.nodePosition(166), trace.resolvePc(73)];
+  expect(trace.positionsOfNodes([166, 166])).toEqual([position]);
+  const { sourceId } = trace.inlinings.find(({ inliningId }) => inliningId === position.inliningId);
+  expect([trace.positionsInRange(sourceId, 26, 27), trace.positionsInRange(sourceId, 26, 26)]).toEqual([
+    expect.arrayContaining([position]),
+    [],
+  ]);
+  expect([trace.instructionPcs(12).gap, trace.instructionPcs(9999)]).toEqual([73, null]);
+  expect(trace.blockPcs(blocks[0]).map((pc) => trace.resolvePc(pc).blocks)).toContainEqual(blocks);
+});
+
 test("text outside every snapshot, and metadata that a dump does not show, are unresolved", async () => {
   const dump = (word, number) =>
     Buffer.from(

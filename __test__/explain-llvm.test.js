@@ -47,8 +47,8 @@ test("hunks have context and each file's line numbers", async () => {
   const number = clang.split("\n").findIndex((line) => line.includes("mul nsw")) + 1;
   const { lines } = (await between(clang, edited)).units[0].hunks[0];
   expect(lines.filter(({ op }) => op !== " ")).toEqual([
-    { op: "-", text: "%2 = mul nsw i32 %0, 3", baseline: number },
-    { op: "+", text: "%2 = mul nsw i32 %0, 4", candidate: number + 2 },
+    { op: "-", text: "%2 = mul nsw i32 %0, 3", baseline: number, marks: [[21, 22]] },
+    { op: "+", text: "%2 = mul nsw i32 %0, 4", candidate: number + 2, marks: [[21, 22]] },
   ]);
   expect(lines.at(-1)).toMatchObject({ op: " ", baseline: number + 3, candidate: number + 5 });
 });
@@ -139,4 +139,9 @@ test("a large difference is cut, and says so", async () => {
   const { hunks } = (await between(long(2), long(-3))).units[0];
   expect(hunks.at(-1).cut).toBe(true);
   expect(hunks.flatMap((hunk) => hunk.lines).length).toBeLessThan(300);
+});
+
+test("a carriage return ends a comment", async () => {
+  const [baseline, candidate] = [1, 2].map((n) => Buffer.from(`define i32 @f() {\n  ; note\r  ret i32 ${n}\n}\n`));
+  expect(notNoise(await explain(baseline, candidate))).toEqual(["changed f"]);
 });

@@ -20,7 +20,7 @@ export type Reordered = "allocas" | "blocks";
 
 export type NodeChange = "wrapped" | "unwrapped" | "replaced";
 
-export type SourcePosition = { file: string, offset: number,
+export type SourcePlace = { file: string, offset: number,
 /**
  * The line's number and text, when the file is at hand.
  */
@@ -65,7 +65,7 @@ path?: string,
 /**
  * IR: the place in the compiled source.
  */
-source?: SourcePosition,
+source?: SourcePlace,
 /**
  * IR: what happened to a node as a whole.
  */
@@ -367,7 +367,7 @@ programs: Array<string>,
  */
 effectOf: Array<string>,
 /**
- * A cause with few sites, beside one with many.
+ * A cause in few units and programs, beside one in many.
  */
 unusual: boolean,
 /**

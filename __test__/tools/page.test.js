@@ -33,14 +33,14 @@ afterAll(() => browser?.close());
 
 test("shows the verdict, the shared change with its tokens marked, and the sizes", async () => {
   expect(await page.textContent("h1")).toBe("differs1,000 programs");
-  const shared = page.locator(".finding").first();
+  const shared = page.locator(".finding", { hasText: "mul" }).first();
   expect(await shared.textContent()).toContain("in 1,000 programs");
   expect(await shared.locator("mark").allTextContents()).toEqual(["add", "mul"]);
   expect(await page.locator(".bar").count()).toBeGreaterThan(1);
 });
 
 test("keeps artifact text as text, and asks for nothing", async () => {
-  expect(await page.locator(".finding code").first().textContent()).toBe(`"${MARKUP}"`);
+  expect(await page.locator(".finding code", { hasText: "img" }).first().textContent()).toContain(`"${MARKUP}"`);
   expect([await page.locator("img").count(), faults, requests.filter((url) => !url.startsWith("data:"))]).toEqual([
     0,
     [],

@@ -13,7 +13,7 @@ const isReal = (unit) => unit.status !== "noise" && unit.status !== "unresolved"
 
 /**
  * @param {Unit} unit
- * @param {boolean} isInGroup A group says itself what was reordered.
+ * @param {boolean} isInGroup A group says itself what was reordered, and has less room.
  */
 function unitDetail(unit, isInGroup = false) {
   const { status, candidateName, size, instructions, registerOnly, chain, reordered = [] } = unit;
@@ -33,7 +33,7 @@ function unitDetail(unit, isInGroup = false) {
           ? fromTo(size, "B")
           : "same size"),
     instructions && fromTo(instructions, "instructions"),
-    registerOnly && `${number(registerOnly)} with other registers or stack slots only`,
+    !isInGroup && registerOnly && `${number(registerOnly)} with other registers or stack slots only`,
     !isInGroup && reordered.length > 0 && `${reordered.join(" and ")} reordered`,
     chain && `via ${chain.slice(0, -1).join(" → ")}`,
     unit.file && `in ${unit.file}`,

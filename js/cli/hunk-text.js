@@ -9,7 +9,7 @@ const { counted } = require("./words.js");
 /** @typedef {import("../../index").HunkLine} Line */
 
 /** A longer line is clipped round its first difference, unless all is shown. */
-const [WIDTH, LEAD] = [140, 40];
+const WIDTH = 140;
 
 /**
  * @param {Line} line
@@ -18,7 +18,7 @@ const [WIDTH, LEAD] = [140, 40];
  * @param {number} difference Where it first differs from its counterpart.
  */
 function lineText({ op, text, marks = [] }, style, width = Infinity, difference = 0) {
-  const start = text.length > width && difference > width - LEAD ? difference - LEAD : 0;
+  const start = text.length > width && difference > width * 0.7 ? difference - Math.floor(width * 0.3) : 0;
   const end = text.length - start > width + 20 ? start + width : text.length;
   const [colour, marked] =
     op === "-" ? [style.red, style.markedRed] : op === "+" ? [style.green, style.markedGreen] : [style.dim, style.dim];
@@ -30,9 +30,7 @@ function lineText({ op, text, marks = [] }, style, width = Infinity, difference 
 
 /** @type {(line: Line, others: Line[]) => number} */
 function firstDifference({ text, op, marks }, others) {
-  const shared = (/** @type {Line} */ other) =>
-    [...Array(text.length).keys()].findIndex((at) => text[at] !== other.text[at]);
-  if (text.length <= WIDTH) return 0;
+  const shared = (/** @type {Line} */ other) => text.split("").findIndex((unit, at) => unit !== other.text[at]);
   const [from = 0, to = 0] = marks?.[0] ?? [];
   // A long token may itself differ only late.
   const late = Math.max(0, ...others.filter((other) => other.op !== op).map(shared));
@@ -59,7 +57,7 @@ const omitted = (count, style) => (count > 0 ? [style.dim(`… ${counted(count, 
  * @param {Styles} style
  * @param {number} most
  */
-function briefLines({ lines, source }, style, most) {
+function briefLines({ lines, source }, style, most, width = WIDTH) {
   const changed = lines.filter((line) => line.op !== " ");
   const [removed, added] = [..."-+"].map((op) => changed.filter((line) => line.op === op));
   const ofRemoved = Math.max(Math.floor(most / 2), most - added.length);
@@ -73,7 +71,7 @@ function briefLines({ lines, source }, style, most) {
     source && `@ ${path.basename(source.file)}${source.line ? `:${source.line}  ${source.text}` : `@${source.offset}`}`;
   return [
     ...(where ? [style.dim(where.slice(0, WIDTH))] : []),
-    ...shown.map((line) => lineText(line, style, WIDTH, firstDifference(line, shown))),
+    ...shown.map((line) => lineText(line, style, width, firstDifference(line, shown))),
     ...omitted(
       changed.reduce((sum, line) => sum + (line.omitted ?? 0), changed.length - shown.length) +
         (lines.findLast((line) => line.op === " ")?.omitted ?? 0),

@@ -172,7 +172,7 @@ function groupView(report, index, ownEffects, nameOf) {
       group.unusual && "unlike the rest",
       group.runtime && "in the runtime",
     ].filter((flag) => flag !== false),
-    hunk: isOneUnit || (isCounted && hunk) ? hunk : isCounted ? null : general,
+    hunk: isOneUnit || (isCounted && type === "reorder") ? hunk : isCounted ? null : general,
     notes: [
       isOneUnit ? "" : `in ${some(names, 3)}`,
       !isOneUnit && hunk?.source?.line ? `as at ${path.basename(hunk.source.file)}:${hunk.source.line}` : "",

@@ -24,7 +24,8 @@ const indented = (lines, width) => lines.map((line) => " ".repeat(width) + line)
  */
 function groupLines({ number, kind, title, flags, hunk, notes }, most, style) {
   const head = [style.bold(String(number)), style.dim(kind), style.bold(title), ...flags.map(style.yellow)].join("  ");
-  if (most === 0) return [[head, ...(hunk ? briefLines({ lines: hunk.lines }, style, 2).slice(0, 2) : [])].join("  ")];
+  const gist = hunk && kind !== "binary" ? briefLines({ lines: hunk.lines }, style, 2, 48).slice(0, 2) : [];
+  if (most === 0) return [[head, ...gist].join("  ")];
   return [
     head,
     ...indented(
@@ -44,16 +45,23 @@ function groupsText({ groupCount, group }, { full }, style) {
   const groups = Array.from({ length: full ? groupCount : Math.min(groupCount, BRIEF.groupLines) }, (_, place) =>
     group(place),
   );
-  for (const most of groups.length === groupCount ? [full ? Infinity : 8, 4, 2, 0] : []) {
-    const lines = groups.flatMap((it) => groupLines(it, most, style));
-    if (full || lines.length <= BRIEF.groupLines) return lines;
-  }
-  const [lines, blocks] = [/** @type {string[]} */ ([]), groups.map((it) => groupLines(it, 2, style))];
-  const shown = blocks.findIndex((block) => lines.length + block.length >= BRIEF.groupLines || !lines.push(...block));
-  return [
-    ...lines,
-    style.dim(`… ${counted(groupCount - shown, "more cause")}, each with fewer sites and effects (--full)`),
-  ];
+  const at = (/** @type {number} */ most) => groups.map((it) => groupLines(it, most, style));
+  if (full) return at(Infinity).flat();
+  const whole =
+    groups.length === groupCount &&
+    [8, 4].map((most) => at(most).flat()).find((lines) => lines.length <= BRIEF.groupLines);
+  if (whole) return whole;
+  // Every cause gets a line if that can be, and the first ones get what room is left.
+  const [opened, closed] = [at(3), groups.length === groupCount ? at(0) : []];
+  const lines = [];
+  let shown = 0;
+  while (
+    shown < groups.length &&
+    lines.length + opened[shown].length + Math.max(1, closed.length - shown - 1) <= BRIEF.groupLines
+  )
+    lines.push(...opened[shown++]);
+  const rest = style.dim(`… ${counted(groupCount - shown, "more cause")}, each with fewer sites and effects (--full)`);
+  return [...lines, ...(closed.length > 0 ? closed.slice(shown).flat() : [rest])];
 }
 
 /**

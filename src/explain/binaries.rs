@@ -3,6 +3,7 @@
 use super::classify::Found;
 use super::entities::Compared;
 use super::lineage::Lineage;
+use super::matching::Matching;
 use super::request::Request;
 use super::sizes;
 use crate::base::error::Result;
@@ -18,6 +19,7 @@ use crate::model::entity::Id;
 use crate::model::explanation::{Explanation, Proof, Status, Unit};
 use crate::model::hunk::Hunk;
 use crate::model::kind::Kind;
+use std::collections::BTreeSet;
 
 /// `sources` are in memory.
 pub fn explain(
@@ -45,6 +47,7 @@ pub fn explain(
     let same_bytes = |ids: Sides<Id>| Sides::from_fn(|side| binaries[side].bytes(ids[side])).are_equal();
     let mut compared = Compared::new(binaries, same_bytes, request)?;
     fold_alignments(binaries, &mut compared.found);
+    note_lost_alignments(&compared.matching, &mut compared.found);
     compared.add_line_diffs(request)?;
     explanation.findings.sizes = Some(sizes::rows(binaries, |id| compared.matching.partners.candidate[id]));
     let lineage = compared.lineage(Kind::Binary, request)?;
@@ -101,6 +104,33 @@ fn fold_alignments(binaries: Sides<&Binary>, found: &mut Vec<Found>) {
             found.remove(index);
         }
     }
+}
+
+/// No file records a symbol's alignment. But where one side pads before a symbol, and the other has it after the
+/// same neighbour at an address that is less aligned, what it asks for has changed.
+fn note_lost_alignments(matching: &Matching<Binary>, found: &mut Vec<Found>) {
+    let (binaries, partners) = (matching.artifacts, &matching.partners.baseline);
+    let has_lost = |pair: Sides<Id>| {
+        let shown = Sides::from_fn(|side| binaries[side].shown_alignment(pair[side])).paired()?;
+        let addresses = Sides::from_fn(|side| {
+            binaries[side].atom(pair[side]).map(|(part, atom)| part.image.address(atom.start()))
+        })
+        .paired()?;
+        let is_lost = |side: Side| !addresses[side.other()].is_multiple_of(shown[side].1);
+        Some(partners[shown.baseline.0] == Some(shown.candidate.0) && Side::BOTH.into_iter().any(is_lost))
+    };
+    let pairs = matching.graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, partners[id]?)));
+    let mut lost: BTreeSet<_> = pairs.filter(|&pair| has_lost(pair) == Some(true)).collect();
+    found.retain(|it| {
+        !it.ids.paired().is_some_and(|pair| lost.contains(&pair) && it.unit.status > Status::Removed)
+    });
+    found.iter().filter_map(|it| it.ids.paired()).for_each(|pair| _ = lost.remove(&pair));
+    found.extend(lost.into_iter().map(|pair| {
+        let entity = matching.graphs.baseline.entity(pair.baseline);
+        let unit = Unit::new(entity.name.clone(), entity.unit_type, Status::Unresolved)
+            .because("it is aligned differently");
+        Found { unit, ids: pair.map(Some) }
+    }));
 }
 
 /// A unit of noise for each kind of region that is not compared and that differs.

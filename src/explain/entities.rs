@@ -1,12 +1,13 @@
 //! From two artifacts to their units, with diffs: the steps that IR, LLVM and binaries share.
 
-use super::classify::{self, Found};
-use super::diff::lines::{self, Entities, Shared};
+use super::classify::Found;
+use super::diff::lines;
 use super::diff::options::{Hunks, Wanted};
+use super::diff::references::{Entities, Shared};
 use super::lineage::Lineage;
 use super::matching::Matching;
 use super::request::Request;
-use super::users;
+use super::{classify, users};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};

@@ -165,3 +165,43 @@ pub fn pair<G: Grammar>(
     };
     Sides::from_fn(follow_side).transpose()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::llvm::file::LlvmFile;
+    use crate::model::steps::functions;
+    use proptest::collection::vec;
+
+    /// The start and the end of each function, line by line.
+    fn naive(text: &str) -> Vec<[usize; 2]> {
+        let lines = text
+            .split_inclusive('\n')
+            .scan(0, |at, line| Some((std::mem::replace(at, *at + line.len()), line)));
+        let edges = lines.filter_map(|(at, line)| {
+            line.starts_with("define ").then_some(at).or((line == "}\n").then_some(at + 1))
+        });
+        edges.collect::<Vec<_>>().as_chunks().0.to_vec()
+    }
+
+    proptest::proptest! {
+        #![proptest_config(proptest::test_runner::Config { cases: 24, ..crate::base::testing::seeded() })]
+
+        /// The texts are large enough for threads, and the candidate repeats most of the baseline.
+        #[test]
+        fn splitting_finds_what_reading_each_line_does(sizes in vec(0..4000usize, 1..60), edited in vec(0..60usize, 0..6)) {
+            let texts = Sides::new(&[][..], &edited).map(|edited| {
+                let function = |(index, size): (usize, &usize)| {
+                    let lines = size + edited.iter().filter(|&&it| it == index).count();
+                    format!("@g{index} = global i8 0\ndefine void @f{index}() {{\n{}}}\n", "  call void @define() ; }\n".repeat(lines))
+                };
+                sizes.iter().enumerate().map(function).collect::<String>()
+            });
+            let sources = texts.as_ref().map(|text| Source::memory("text", text.as_bytes()));
+            let files = sources.as_ref().map(|source| LlvmFile::read(source).unwrap());
+            let ranges = |steps: Vec<Step>| functions(&steps).map(|(_, it)| [it.range.start, it.range.end]).collect::<Vec<_>>();
+            assert_eq!(pair(files.as_ref(), sources.as_ref(), 0).unwrap().map(ranges), texts.as_ref().map(|text| naive(text)));
+            assert_eq!(ranges(one(&files.candidate, &sources.candidate).unwrap()), naive(&texts.candidate));
+        }
+    }
+}

@@ -13,7 +13,7 @@ pub struct Hunk {
     pub path: Option<String>,
     /// IR: the place in the compiled source.
     #[serde(skip_serializing_if = "Option::is_none")]
-    pub source: Option<SourcePosition>,
+    pub source: Option<SourcePlace>,
     /// IR: what happened to a node as a whole.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<NodeChange>,
@@ -40,7 +40,7 @@ pub enum NodeChange {
 
 #[derive(Clone, Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]
-pub struct SourcePosition {
+pub struct SourcePlace {
     pub file: Text,
     pub offset: usize,
     /// The line's number and text, when the file is at hand.

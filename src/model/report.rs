@@ -205,7 +205,7 @@ pub struct ChangeGroup {
     pub programs: Vec<String>,
     /// For an effect: the ids of the causes that it follows from.
     pub effect_of: Vec<String>,
-    /// A cause with few sites, beside one with many.
+    /// A cause in few units and programs, beside one in many.
     pub unusual: bool,
     /// A cause in machine code that the LLVM beside it does not define.
     pub runtime: bool,

@@ -33,7 +33,7 @@ fn the_generated_types_are_current() {
                 Status,
                 Reordered,
                 NodeChange,
-                SourcePosition,
+                SourcePlace,
                 HunkLine,
                 Hunk,
                 Unit,

@@ -55,11 +55,8 @@ impl<'u> Change<'u> {
 
     fn of_edits(site: (usize, &'u Site), edits: Vec<&'u Edit>, scope: u64) -> Self {
         let sum = |part: fn(&Edit) -> u64| edits.iter().fold(scope, |sum, it| sum.wrapping_add(part(it)));
-        let (change_type, summary) = if site.1.is_move {
-            (ChangeType::Reorder, Some("instructions moved"))
-        } else {
-            (ChangeType::Edit, None)
-        };
+        let (change_type, summary) =
+            if site.1.is_move { (ChangeType::Reorder, Some("moved")) } else { (ChangeType::Edit, None) };
         let plain = Self::new(change_type, sum(|it| it.shape), summary);
         let (variant, count) =
             (sum(|it| mix(it.shape, it.variant)), edits.iter().map(|it| it.count).min().unwrap_or(1));

@@ -17,7 +17,7 @@ use indexmap::IndexMap;
 use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
-/// With more unusual causes than this, they are the rule, and do not come first.
+/// With more unusual causes than this, none is.
 const MOST_UNUSUAL: usize = 5;
 
 #[derive(Clone)]
@@ -268,16 +268,18 @@ fn reading_order(described: &mut [ChangeGroup], groups: &[Group]) -> Vec<usize> 
             .for_each(|&cause| weights[cause] += effect.units.len() / group.effect_of.len());
     }
     let causes = described.iter().filter(|it| it.role == Role::Cause);
-    let (sites, programs) = causes.map(|it| (it.sites, it.programs.len())).max().unwrap_or_default();
+    let (units, programs) = causes.map(|it| (it.units.len(), it.programs.len())).max().unwrap_or_default();
     for cause in described.iter_mut().filter(|it| it.role == Role::Cause) {
-        cause.unusual = 8 * cause.sites <= sites && 4 * cause.programs.len() <= programs.max(4);
+        cause.unusual = 4 * cause.units.len() <= units && 3 * cause.programs.len() <= programs.max(3);
     }
-    let are_few = described.iter().filter(|it| it.unusual).count() <= MOST_UNUSUAL;
+    if described.iter().filter(|it| it.unusual).count() > MOST_UNUSUAL {
+        described.iter_mut().for_each(|it| it.unusual = false);
+    }
     let mut order: Vec<usize> = (0..described.len()).collect();
     order.sort_by_key(|&it| {
         (
             described[it].role,
-            !(are_few && described[it].unusual),
+            !described[it].unusual,
             (described[it].role == Role::Effect).then_some(described[it].kind),
             Reverse(weights[it]),
         )

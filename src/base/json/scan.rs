@@ -232,7 +232,6 @@ pub fn elements(reader: &mut impl Reader, open: usize) -> Result<Vec<Range<usize
 mod tests {
     use super::*;
     use proptest::prelude::*;
-    use proptest::test_runner::RngSeed;
 
     fn naive_end(bytes: &[u8]) -> Option<usize> {
         let (mut depth, mut in_string, mut escaped) = (1, false, false);
@@ -253,7 +252,7 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 3000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::default()
+            cases: 3000, ..crate::base::testing::seeded()
         })]
 
         #[test]

@@ -3,13 +3,16 @@
 use super::blocks;
 use super::labels::Labels;
 use super::listing::Listing;
-use super::sequence::{Places, align, look_up};
+use super::sequence::{Places, align, is_shared, look_up, realign, stretches};
 use super::values::Values;
 use crate::base::hash::mix;
 use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
 use crate::model::explanation::Reordered;
 use crate::model::sink::LineRole;
+
+/// How many rows away an instruction can be and still count as in its place.
+const NEARBY: usize = 24;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum State {
@@ -89,6 +92,9 @@ impl Alignment {
         let is_silent =
             alignment.reordered.is_empty() && alignment.rows.iter().all(|row| row.state == State::Same);
         let mut alignment = if is_silent { attempt(true) } else { alignment };
+        if is_machine_code {
+            alignment.fold_rescheduled(listings);
+        }
         alignment.find_moves(listings);
         alignment
     }
@@ -111,6 +117,20 @@ impl Alignment {
             Sides::from_fn(|side| (0..listings[side].local_count).map(|it| meaning(side, it)).collect())
         };
         if is_machine_code {
+            // Where several instructions would do, one with the same registers is the likeliest.
+            let same_loose_key =
+                |at: Sides<usize>| Sides::from_fn(|side| line(side, at[side]).loose_key).are_equal();
+            let score = |at| if same_loose_key(at) { 8 + u32::from(same_key(at)) } else { 0 };
+            let has_minor =
+                |rows: &[Places]| rows.iter().filter_map(|row| row.paired()).any(|at| !same_key(at));
+            let stretches = stretches(&places, 3, |row| !is_shared(row));
+            places = stretches
+                .flat_map(
+                    |(rows, is_near)| {
+                        if is_near && has_minor(rows) { realign(rows, score) } else { rows.to_vec() }
+                    },
+                )
+                .collect();
             let labels = Labels::new(listings, &places);
             let state = |at: Sides<usize>| if same_key(at) { State::Same } else { State::Minor };
             let row = |lines: Places| Row {
@@ -128,6 +148,10 @@ impl Alignment {
         let slots = values.link_slots(parts.map(|it| &it.slots[..]), &places);
         let is_in_order = slots.iter().filter_map(|row| row.paired()).is_sorted_by_key(|at| at.candidate);
         places = values.realign(places);
+        // Values with equal definitions are told apart only once they have partners.
+        if places.iter().filter_map(|row| row.paired()).any(|at| !values.agree_in(at)) {
+            places = values.realign(places);
+        }
         let first_slot = parts.map(|it| it.slots.first().copied());
         let is_before =
             |row: &&Places| row.each().any(|(side, line)| line.is_some() && line < first_slot[side]);
@@ -145,12 +169,46 @@ impl Alignment {
         Self { rows, meanings: meanings(&|side, it| values.meaning(side, it)), reordered }
     }
 
+    fn lone_rows(&self) -> Unpaired {
+        let is_lone =
+            |row: &Row, side: Side| row.state == State::Changed && row.lines[side.other()].is_none();
+        Unpaired(Sides::from_fn(|side| {
+            (0..self.rows.len()).filter(|&row| is_lone(&self.rows[row], side)).collect()
+        }))
+    }
+
+    /// With other registers, an instruction that names nothing may also come a little earlier or later.
+    fn fold_rescheduled(&mut self, listings: Sides<&Listing>) {
+        let Unpaired(mut lone) = self.lone_rows();
+        let line = |side: Side, row: usize| self.rows[row].lines[side].expect("the other side lacks it");
+        for (side, rows) in lone.as_mut().each() {
+            rows.retain(|&row| {
+                listings[side].lines[line(side, row)].is_instruction
+                    && listings[side].references(line(side, row)).is_empty()
+                    && listings[side].locals(line(side, row)).is_empty()
+            });
+        }
+        let (mut folded, mut is_taken) = (Vec::new(), vec![false; lone.candidate.len()]);
+        for &row in &lone.baseline {
+            let near = lone.candidate.partition_point(|&it| it + NEARBY < row)
+                ..lone.candidate.partition_point(|&it| it <= row + NEARBY);
+            let partner = near.filter(|&it| !is_taken[it]).find(|&it| {
+                let lines = Sides::from_fn(|side| {
+                    &listings[side].lines[line(side, Sides::new(row, lone.candidate[it])[side])]
+                });
+                lines.map(|it| it.loose_key).are_equal() && !lines.map(|it| it.key).are_equal()
+            });
+            if let Some(partner) = partner {
+                is_taken[partner] = true;
+                folded.extend([row, lone.candidate[partner]]);
+            }
+        }
+        folded.into_iter().for_each(|row| self.rows[row].state = State::Minor);
+    }
+
     /// Marks the lines that one side has here and the other elsewhere.
     fn find_moves(&mut self, listings: Sides<&Listing>) {
-        let lone = |side: Side| {
-            (0..self.rows.len()).filter(|&row| self.rows[row].lines[side.other()].is_none()).collect()
-        };
-        let pairs = Unpaired(Sides::from_fn(lone)).pair_by(|side, row| {
+        let pairs = self.lone_rows().pair_by(|side, row| {
             let line = self.rows[row].lines[side].expect("the other side lacks it");
             let locals = listings[side].locals(line).iter().map(|it| self.meanings[side][it.number as usize]);
             locals.fold(listings[side].lines[line].key, mix)

@@ -1,19 +1,23 @@
 //! Finds which block became which, so that a block that only moved is aligned with itself.
 
 use super::listing::Listing;
-use super::sequence::{align, is_shared};
+use super::sequence::{align, is_shared, shared};
 use crate::base::hash::mix;
 use crate::base::sides::{Side, Sides};
 use crate::model::sink::LineRole;
 use foldhash::HashMap;
+use std::cmp::Reverse;
 
 /// How many edges away a block's signature looks.
 const DEPTH: usize = 3;
 
+/// With more pairs of blocks left than this, only neighbours are compared.
+const MOST_COMPARED: usize = 4096;
+
 /// One function's blocks. The first is whatever comes before the first label, and never moves.
 struct Blocks<'b> {
-    listing: &'b Listing<'b>,
     lines: Vec<&'b [usize]>,
+    sorted_keys: Vec<Vec<u64>>,
     successors: Vec<Vec<usize>>,
     predecessors: Vec<Vec<usize>>,
     /// A hash of each block's lines, and then with those of ever more distant neighbours.
@@ -48,11 +52,10 @@ impl<'b> Blocks<'b> {
         let signatures = std::iter::successors(Some(lines.iter().map(content).collect()), deeper)
             .take(DEPTH + 1)
             .collect();
-        Self { listing, lines, successors, predecessors, signatures }
-    }
-
-    fn keys(&self, block: usize) -> Vec<u64> {
-        self.lines[block].iter().map(|&line| self.listing.lines[line].loose_key).collect()
+        let mut sorted_keys: Vec<Vec<u64>> =
+            lines.iter().map(|own| own.iter().map(|&line| listing.lines[line].loose_key).collect()).collect();
+        sorted_keys.iter_mut().for_each(|keys| keys.sort_unstable());
+        Self { sorted_keys, lines, successors, predecessors, signatures }
     }
 }
 
@@ -117,12 +120,45 @@ impl Matcher<'_> {
         Sides::from_fn(|side| self.blocks[side].signatures[0][pair[side]]).are_equal()
     }
 
-    /// Whether half of the shorter block's lines are in the other.
-    fn are_similar(&self, pair: Sides<usize>) -> bool {
-        let mut keys = Sides::from_fn(|side| self.blocks[side].keys(pair[side]));
-        keys.candidate.sort_unstable();
-        let shared = keys.baseline.iter().filter(|key| keys.candidate.binary_search(key).is_ok()).count();
-        2 * shared >= keys.baseline.len().min(keys.candidate.len())
+    /// The percentage of their lines that two blocks share.
+    fn likeness(&self, pair: Sides<usize>) -> usize {
+        let keys = Sides::from_fn(|side| &self.blocks[side].sorted_keys[pair[side]][..]);
+        200 * shared(keys) / (keys.baseline.len() + keys.candidate.len())
+    }
+
+    fn linked_neighbours(&self, pair: Sides<usize>) -> usize {
+        let count = |edges: Sides<&Vec<usize>>| {
+            edges
+                .baseline
+                .iter()
+                .take(8)
+                .filter(|&&it| self.partners.baseline[it].is_some_and(|it| edges.candidate.contains(&it)))
+                .count()
+        };
+        count(Sides::from_fn(|side| &self.blocks[side].successors[pair[side]]))
+            + count(Sides::from_fn(|side| &self.blocks[side].predecessors[pair[side]]))
+    }
+
+    /// Links what is left by its lines and its neighbours, the best pairs first.
+    fn link_rest(&mut self) {
+        let open = Sides::from_fn(|side| {
+            (0..self.partners[side].len()).filter(|&it| self.partners[side][it].is_none()).collect::<Vec<_>>()
+        });
+        if open.baseline.len() * open.candidate.len() > MOST_COMPARED {
+            return self.spread(|matcher, pair| matcher.likeness(pair) >= 50);
+        }
+        let pairs =
+            open.baseline.iter().flat_map(|&old| open.candidate.iter().map(move |&new| Sides::new(old, new)));
+        let alike = pairs.map(|pair| (self.likeness(pair), pair)).filter(|&(likeness, _)| likeness >= 50);
+        let mut scored: Vec<_> = alike
+            .map(|(likeness, pair)| (Reverse(likeness + 40 * self.linked_neighbours(pair)), pair))
+            .collect();
+        scored.sort_unstable();
+        for (_, pair) in scored {
+            if self.is_open(pair) {
+                self.link(pair);
+            }
+        }
     }
 }
 
@@ -139,8 +175,7 @@ pub fn reorder(listings: Sides<&Listing>, bodies: Sides<&[usize]>) -> Option<(Ve
         matcher.link_unique(depth);
         matcher.spread(Matcher::are_equal);
     }
-    matcher.spread(Matcher::are_similar);
-    matcher.link_unique(0);
+    matcher.link_rest();
 
     // A block without a partner stays behind the one that it follows.
     let (partners, lines) = (&matcher.partners.candidate, &matcher.blocks.candidate.lines);

@@ -14,6 +14,8 @@ use std::ops::Range;
 
 const CONTEXT: usize = 3;
 
+pub const MOVED: Sides<&str> = Sides::new("  ; moved from here", "  ; moved here");
+
 /// The phrases of one side's lines, for those that were wanted.
 pub type Phrases = Vec<Option<Phrase>>;
 
@@ -131,8 +133,7 @@ impl Writer<'_> {
                     let (mut lines, is_cut) = self.lines(row.lines);
                     let Some(mut line) = lines[side].take() else { continue };
                     if row.state == State::Moved {
-                        line.text +=
-                            if side == Side::Baseline { "  ; moved from here" } else { "  ; moved here" };
+                        line.text += MOVED[side];
                     }
                     added.extend((side == Side::Candidate).then_some((hunk.lines.len(), row)));
                     hunk.lines.push(HunkLine { minor: row.state == State::Minor, ..line });

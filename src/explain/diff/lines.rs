@@ -3,26 +3,21 @@
 use super::alignment::{Alignment, Row, State};
 use super::hunks::{Phrases, Writer};
 use super::listing::Listing;
+use super::neighbours::{find_sites, site};
 use super::options::{Hunks, LONGEST_RUN, Wanted};
 use super::phrases::{push_word, push_words};
 use super::sequence::{align_by_score, look_up, unzip};
-use super::{hunks, phrases, sites};
-use crate::base::bytes::lossy;
+use super::{hunks, phrases};
 use crate::base::error::Result;
 use crate::base::hash::Hash;
 use crate::base::sides::{Side, Sides};
-use crate::model::artifact::{Class, Presentation, Shown, Syntax};
+use crate::model::artifact::{Class, Syntax};
 use crate::model::entity::Id;
 use crate::model::explanation::Diff;
 use crate::model::hunk::Hunk;
 use crate::model::sink::{LineRole, Sink};
-use crate::model::site::{Phrase, Site};
-use foldhash::{HashMap, HashSet};
-use std::rc::Rc;
-
-/// How wide, and how deeply nested, a constant may be where it is shown inline.
-const WIDEST_INLINE: usize = 96;
-const DEEPEST_INLINE: usize = 2;
+use crate::model::site::Phrase;
+use foldhash::HashSet;
 
 /// Removed and added lines are paired this many rows at a time, if they share this percentage of their words.
 const PAIRING_WINDOW: usize = 32;
@@ -61,90 +56,6 @@ pub fn of_plain(lines: Sides<&[impl AsRef<[u8]>]>, wanted: Wanted) -> Result<Dif
         Ok(())
     };
     diff(&mut write, Sides::both(&[]), wanted)
-}
-
-/// What one thread keeps of one side from diff to diff.
-pub struct Shared<'a, A: Presentation + 'a> {
-    scratch: A::Scratch<'a>,
-    /// Many functions can use one large constant.
-    constants: HashMap<(Id, usize), Rc<str>>,
-}
-
-impl<'a, A: Presentation> Shared<'a, A> {
-    pub fn new(artifact: &'a A) -> Self {
-        Self { scratch: artifact.scratch(), constants: HashMap::default() }
-    }
-}
-
-/// Two entities of two artifacts.
-pub struct Entities<'e, 'a, A: Presentation> {
-    pub artifacts: Sides<&'a A>,
-    pub shared: &'e mut Sides<Shared<'a, A>>,
-    pub ids: Sides<Id>,
-    pub labels: Sides<&'e [Hash]>,
-    pub wanted: Wanted,
-}
-
-impl<A: Presentation> Entities<'_, '_, A> {
-    /// A reference as text, however long. A constant that is too deep or too large is a few digits of its hash.
-    fn reference_text(&mut self, side: Side, id: Id, depth: usize) -> Rc<str> {
-        if let Some(known) = self.shared[side].constants.get(&(id, depth)) {
-            return known.clone();
-        }
-        let (artifact, labels) = (self.artifacts[side], self.labels[side]);
-        let tidy = match artifact.show(id) {
-            Shown::Name(name, _) => return name.into(),
-            Shown::Constant(tidy) | Shown::Words(tidy) => tidy,
-        };
-        let mut listing = Listing::new(labels, None);
-        let is_shown =
-            depth < DEEPEST_INLINE && artifact.entities()[id as usize].size < self.wanted.limit(1 << 16);
-        if !is_shown || artifact.normalize(&mut self.shared[side].scratch, id, &mut listing).is_err() {
-            return format!("…#{:04x}", labels[id as usize] as u16).into();
-        }
-        let (mut text, mut at) = (String::new(), 0);
-        for &(place, id) in (0..listing.lines.len()).flat_map(|line| listing.references(line)) {
-            text += &lossy(&listing.text[std::mem::replace(&mut at, place as usize)..place as usize]);
-            text += &self.reference_text(side, id, depth + 1);
-        }
-        let text = tidy(text + &lossy(&listing.text[at..]));
-        self.shared[side].constants.entry((id, depth)).or_insert(text.into()).clone()
-    }
-}
-
-impl<A: Presentation> Texts for Entities<'_, '_, A> {
-    const SYNTAX: Syntax = A::SYNTAX;
-
-    fn write(&mut self, side: Side, listing: &mut Listing) -> Result<()> {
-        self.artifacts[side].normalize(&mut self.shared[side].scratch, self.ids[side], listing)
-    }
-
-    fn push_reference(&mut self, phrase: &mut Phrase, side: Side, id: Id, rival: Option<Id>) {
-        let meaning = self.labels[side][id as usize] as u64;
-        match self.artifacts[side].show(id) {
-            Shown::Name(name, class) => phrase.push(&name, class, meaning),
-            Shown::Words(_) => push_words(phrase, &self.reference_text(side, id, 0), &A::SYNTAX, Class::Type),
-            Shown::Constant(_) => {
-                let (mut text, width) =
-                    (self.reference_text(side, id, 0).to_string(), self.wanted.limit(WIDEST_INLINE));
-                if text.len() > width {
-                    let rival =
-                        rival.map(|rival| self.reference_text(side.other(), rival, 0)).unwrap_or_default();
-                    let equal = crate::base::bytes::common_prefix(text.as_bytes(), rival.as_bytes());
-                    phrases::clip(
-                        &mut text,
-                        if equal > width * 2 / 3 { equal - width / 3 } else { 0 },
-                        width,
-                    );
-                }
-                phrase.push(&text, Class::Literal, meaning);
-            }
-        }
-    }
-
-    fn own_name(&self, side: Side) -> Option<String> {
-        if let Shown::Name(name, _) = self.artifacts[side].show(self.ids[side]) { Some(name) } else { None }
-    }
 }
 
 fn phrase<T: Texts>(
@@ -209,78 +120,6 @@ fn pair_edited(run: &mut [Row], phrases: &Sides<Phrases>) {
     run.iter_mut().zip(rows).for_each(|(row, lines)| row.lines = lines);
 }
 
-/// For each row that differs, the first row of its site.
-fn find_sites(rows: &[Row], listings: Sides<&Listing>, is_machine_code: bool) -> Vec<(usize, usize)> {
-    let mut parents: Vec<usize> = (0..rows.len()).collect();
-    fn root(parents: &mut [usize], mut row: usize) -> usize {
-        while parents[row] != row {
-            (parents[row], row) = (parents[parents[row]], parents[parents[row]]);
-        }
-        row
-    }
-    let mut join = |first: usize, second: usize| {
-        let roots = [root(&mut parents, first), root(&mut parents, second)];
-        parents[roots[0].max(roots[1])] = roots[0].min(roots[1]);
-    };
-    let differing: Vec<usize> =
-        (0..rows.len()).filter(|&row| rows[row].differs() && rows[row].each().next().is_some()).collect();
-    let edited: Vec<usize> = differing
-        .iter()
-        .copied()
-        .filter(|&row| is_machine_code || rows[row].state == State::Changed)
-        .collect();
-    // One edit to the source of a function reshapes all its machine code, so that is one site.
-    for run in
-        edited.chunk_by(|first, second| is_machine_code || rows[first + 1..*second].iter().all(Row::differs))
-    {
-        if is_machine_code || run.iter().any(|&row| rows[row].lines.paired().is_none()) {
-            run.iter().for_each(|&row| join(run[0], row));
-        }
-    }
-    // A new value belongs with its users.
-    for side in Side::BOTH.into_iter().filter(|_| !is_machine_code && !edited.is_empty()) {
-        let mut definers = vec![None; listings[side].local_count];
-        let own = || edited.iter().filter_map(|&row| Some((row, rows[row].lines[side]?)));
-        let lone = || own().filter(|&(row, _)| rows[row].lines[side.other()].is_none());
-        lone().for_each(|(row, line)| {
-            listings[side].definitions(line).for_each(|local| definers[local] = Some(row))
-        });
-        // So do new lines about one result, such as a `retain` and a `release` of it. Slots and labels have too many users.
-        let body = listings[side].find(LineRole::Label)..listings[side].lines.len();
-        let results = body
-            .filter(|&line| listings[side].lines[line].role == LineRole::Plain)
-            .flat_map(|line| listings[side].definitions(line));
-        let results: HashSet<usize> = results.collect();
-        for (row, line) in lone() {
-            listings[side]
-                .uses(line)
-                .filter(|it| results.contains(it))
-                .for_each(|local| _ = definers[local].get_or_insert(row));
-        }
-        for (row, line) in own() {
-            listings[side]
-                .uses(line)
-                .filter_map(|local| definers[local])
-                .for_each(|definer| join(definer, row));
-        }
-    }
-    let is_counted = |row: &usize| {
-        is_machine_code || rows[*row].state == State::Changed || rows[*row].lines.candidate.is_some()
-    };
-    let mut sites: Vec<_> =
-        differing.into_iter().filter(is_counted).map(|row| (root(&mut parents, row), row)).collect();
-    sites.sort_unstable();
-    sites
-}
-
-fn site(writer: &Writer, rows: Vec<Row>) -> Site {
-    let lines = rows.iter().map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_ref()));
-    let has_more_than_rewiring = !lines.clone().all(sites::only_rewires);
-    let edits = lines.filter(|&it| !(has_more_than_rewiring && sites::only_rewires(it)));
-    let site = sites::site(edits, writer.is_machine_code, writer.hunk(&rows, sites::MOST_EDITS));
-    Site { is_move: rows.iter().all(|row| row.state == State::Moved), ..site }
-}
-
 pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> Result<Diff> {
     let is_machine_code = T::SYNTAX.is_machine_code;
     fn read<'l>(
@@ -296,7 +135,7 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
     }
     let listings = read(texts, labels, Sides::both(is_machine_code.then_some(&[])))?;
     let Alignment { mut rows, mut meanings, reordered } = Alignment::new(listings.as_ref(), is_machine_code);
-    let minor = rows.iter().filter(|row| row.state == State::Minor).count();
+    let minor = rows.iter().filter(|row| row.state == State::Minor && row.lines.baseline.is_some()).count();
     let has_changes = rows.iter().any(Row::differs);
     let instructions = listings.as_ref().map(|it| it.lines.iter().filter(|line| line.is_instruction).count());
     let instructions = (instructions != Sides::both(0)).then_some(instructions);

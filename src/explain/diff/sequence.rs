@@ -122,6 +122,45 @@ pub fn align_by_score(lengths: Sides<usize>, score: impl Fn(Sides<usize>) -> u32
     })
 }
 
+/// Cuts `rows` into stretches: those within `reach` of a row that is `doubtful`, which are worth aligning again,
+/// and the others. The flag says which.
+pub fn stretches(
+    rows: &[Places],
+    reach: usize,
+    doubtful: impl Fn(&Places) -> bool,
+) -> impl Iterator<Item = (&[Places], bool)> {
+    let mut is_near = vec![false; rows.len()];
+    for (index, _) in rows.iter().enumerate().filter(|(_, row)| doubtful(row)) {
+        is_near[index.saturating_sub(reach)..rows.len().min(index + reach + 1)].fill(true);
+    }
+    let mut start = 0;
+    std::iter::from_fn(move || {
+        let near = *is_near.get(start)?;
+        let length = is_near[start..].iter().take(8 * reach).take_while(|&&it| it == near).count();
+        start += length;
+        Some((&rows[start - length..start], near && rows[start - length..start].iter().any(is_shared)))
+    })
+}
+
+/// The items of these rows in the alignment with the highest score.
+pub fn realign(rows: &[Places], score: impl Fn(Sides<usize>) -> u32) -> Vec<Places> {
+    let items = unzip(rows.iter().copied());
+    let rows = align_by_score(items.as_ref().map(Vec::len), |at| {
+        score(Sides::from_fn(|side| items[side][at[side]]))
+    });
+    look_up(rows, items.as_slices()).collect()
+}
+
+/// How many items two sorted lists share.
+pub fn shared(lists: Sides<&[u64]>) -> usize {
+    let (mut at, mut shared) = (Sides::both(0), 0);
+    while let Some(items) = Sides::from_fn(|side| lists[side].get(at[side])).paired() {
+        shared += usize::from(items.are_equal());
+        at = Sides::from_fn(|side| at[side] + usize::from(items[side] <= items[side.other()]));
+    }
+    shared
+}
+
 /// Each side's indexes in `rows`.
 pub fn unzip(rows: impl Iterator<Item = Places> + Clone) -> Sides<Vec<usize>> {
     Sides::from_fn(|side| rows.clone().filter_map(|row| row[side]).collect())

@@ -1,6 +1,6 @@
 //! The diff of two IR trees: which nodes were wrapped, unwrapped, replaced, added, removed or edited.
 
-use super::hunks::omit;
+use super::hunks::{MOVED, omit};
 use super::nodes::{Nodes, Style, Unchanged, kind};
 use super::options::{Hunks, LONGEST_RUN, MOST_HUNKS, WIDEST_LINE, Wanted};
 use super::sequence::{Places, align, is_shared, look_up, unzip};
@@ -9,10 +9,11 @@ use crate::base::bytes::lossy;
 use crate::base::hash::mix;
 use crate::base::json::tree::Value;
 use crate::base::keyed;
+use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
 use crate::formats::ir::source_lines::SourceLines;
 use crate::model::explanation::Diff;
-use crate::model::hunk::{Hunk, NodeChange, SourcePosition};
+use crate::model::hunk::{Hunk, NodeChange, SourcePlace};
 use crate::model::site::{Phrase, Site};
 use foldhash::HashSet;
 
@@ -43,6 +44,8 @@ struct Change<'a> {
     keys: Vec<&'a [u8]>,
     /// The old node, where it is inside the new one and changed too, and the reverse.
     inner: Option<Sides<Value<'a>>>,
+    /// It is one element, at another place in its array.
+    is_move: bool,
 }
 
 fn location(value: Value) -> Option<Value> {
@@ -68,7 +71,14 @@ impl<'a> Walk<'a> {
     }
 
     fn note(&mut self, place: Place<'a>, values: Sides<Vec<Value<'a>>>) -> &mut Change<'a> {
-        self.changes.push(Change { place, values, node: None, keys: Vec::new(), inner: None });
+        self.changes.push(Change {
+            place,
+            values,
+            node: None,
+            keys: Vec::new(),
+            inner: None,
+            is_move: false,
+        });
         self.changes.last_mut().expect("one was just added")
     }
 
@@ -143,7 +153,21 @@ impl<'a> Walk<'a> {
         let hashes = Sides::from_fn(|side| {
             elements[side].iter().map(|&it| self.nodes[side].hash(it)).collect::<Vec<_>>()
         });
-        let rows = align(hashes.as_slices());
+        let mut rows = align(hashes.as_slices());
+        let lone = Unpaired(unzip(rows.iter().copied().filter(|row| !is_shared(row))))
+            .pair_by(|side, index| hashes[side][index]);
+        let moved: Vec<_> =
+            lone.into_iter().filter(|at| elements.baseline[at.baseline].is_object()).collect();
+        let gone: HashSet<(Side, usize)> = moved.iter().flat_map(|at| at.each()).collect();
+        rows.retain(|row| row.first().is_some_and(|it| !gone.contains(&it)));
+        for at in moved {
+            let values = Sides::from_fn(|side| elements[side][at[side]]);
+            let place = Place {
+                locations: Sides::from_fn(|side| location(values[side]).or(place.locations[side])),
+                ..self.step(place, format!("[{}]", at.baseline))
+            };
+            self.note(place, values.map(|it| vec![it])).is_move = true;
+        }
         for run in rows
             .chunk_by(|first, second| is_shared(first) == is_shared(second))
             .filter(|run| !is_shared(&run[0]))
@@ -270,7 +294,7 @@ impl<'a> Walk<'a> {
             })
         };
         let mut lines = print(false);
-        if is_pair {
+        if is_pair && !change.is_move {
             lines = if lines.as_ref().map(|it| &it[0].text).are_equal() { print(true) } else { lines };
             phrases::mark(lines.as_mut().map(|it| &mut it[0]));
         }
@@ -307,7 +331,7 @@ pub fn diff(nodes: Sides<Nodes>, starts: Sides<usize>, sources: Sides<&SourceLin
             let (file, offset) =
                 (location.get("file")?.text()?, location.get("start")?.integer()?.try_into().ok()?);
             let (line, text) = sources[side].line(&file, offset).unzip();
-            Some(SourcePosition { file, offset, line, text })
+            Some(SourcePlace { file, offset, line, text })
         });
         let mut hunk =
             Hunk { path: Some(walk.path(change.place)), source, node: change.node, site, ..Hunk::default() };
@@ -319,10 +343,14 @@ pub fn diff(nodes: Sides<Nodes>, starts: Sides<usize>, sources: Sides<&SourceLin
                 change.values[side].get(index).map_or(0, |it| (starts[side] + it.offset()) as u64)
             });
             let (mut lines, is_cut) = phrases::lines(row, offsets, wanted.limit(WIDEST_LINE));
-            if let Some(lines) =
-                lines.as_mut().map(Option::as_mut).paired().filter(|it| it.baseline.text == it.candidate.text)
-            {
-                lines.candidate.text += "  ; a name in it stands for another function";
+            match lines.as_mut().map(Option::as_mut).paired() {
+                Some(lines) if change.is_move => {
+                    lines.each().for_each(|(side, line)| line.text += MOVED[side])
+                }
+                Some(lines) if lines.baseline.text == lines.candidate.text => {
+                    lines.candidate.text += "  ; a name in it stands for another function"
+                }
+                _ => {}
             }
             hunk.lines.extend(lines.into_iter().flatten());
             hunk.cut |= is_cut;
@@ -343,7 +371,7 @@ pub fn diff(nodes: Sides<Nodes>, starts: Sides<usize>, sources: Sides<&SourceLin
         // Numbers in two fields of one kind of node are two edits.
         let fields = change.1.keys.iter().fold(0, |hash, key| mix(hash, xxhash_rust::xxh3::xxh3_64(key)));
         site.edits.iter_mut().for_each(|edit| edit.shape ^= fields);
-        site
+        Site { is_move: change.1.is_move, ..site }
     };
     let sites: Vec<Site> = changes.clone().filter(|_| wanted.sites).map(site).collect();
     let hunks = (wanted.hunks != Hunks::None).then(|| {

@@ -4,7 +4,7 @@
 //! `release`, that can pair the wrong ones, so the neighbourhood of each difference is aligned again by operands.
 
 use super::listing::Listing;
-use super::sequence::{Places, align_by_score, is_shared, look_up, unzip};
+use super::sequence::{Places, realign, stretches};
 use crate::base::hash::mix;
 use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
@@ -12,9 +12,8 @@ use crate::model::sink::LineRole;
 use foldhash::HashMap;
 use std::cmp::Reverse;
 
-/// How many rows on each side of a difference are aligned again, and how many at once.
+/// How many rows on each side of a difference are aligned again.
 const REACH: usize = 12;
-const MOST_ROWS: usize = 96;
 
 /// How many definitions back a line's operands are followed.
 const DEPTH: usize = 3;
@@ -46,6 +45,11 @@ impl<'v> Values<'v> {
     fn agree(&self, pair: Sides<usize>) -> bool {
         self.partners.baseline[pair.baseline]
             .map_or(self.partners.candidate[pair.candidate].is_none(), |it| it == pair.candidate)
+    }
+
+    /// Whether nothing known speaks against two lines having the same operands.
+    pub fn agree_in(&self, lines: Sides<usize>) -> bool {
+        self.uses(lines).all(|pair| self.agree(pair))
     }
 
     /// Tells whether the two are partners now.
@@ -156,39 +160,30 @@ impl<'v> Values<'v> {
         let same_source = |at: Sides<usize>, depth: usize| {
             Sides::from_fn(|side| around[side].sources[depth][at[side]]).are_equal()
         };
-        let mut is_near = vec![false; rows.len()];
-        for (index, _) in
-            rows.iter().enumerate().filter(|(_, row)| !row.paired().is_some_and(|at| same_source(at, 0)))
+        let mut realigned = Vec::with_capacity(rows.len());
+        for (stretch, is_near) in
+            stretches(&rows, REACH, |row| !row.paired().is_some_and(|at| same_source(at, 0)))
         {
-            is_near[index.saturating_sub(REACH)..rows.len().min(index + REACH + 1)].fill(true);
-        }
-        let (mut realigned, mut start) = (Vec::with_capacity(rows.len()), 0);
-        while start < rows.len() {
-            let near = is_near[start..].iter().take(MOST_ROWS).take_while(|&&it| it).count();
-            let (region, done) = (&rows[start..start + near.max(1)], realigned.len());
-            if near == 0 || !region.iter().any(is_shared) {
-                realigned.extend(region);
+            let score = |at: Sides<usize>| {
+                if !Sides::from_fn(|side| self.listings[side].lines[at[side]].key).are_equal() {
+                    return 0;
+                }
+                let same_users = Sides::from_fn(|side| around[side].users[at[side]]).are_equal();
+                let sources = (0..DEPTH).filter(|&depth| same_source(at, depth)).count() as u32;
+                let agrees = self.uses(at).chain(self.definitions(at)).all(|pair| self.agree(pair));
+                1 + u32::from(same_users) + if agrees { 6 + 2 * sources } else { 0 }
+            };
+            let done = realigned.len();
+            if is_near {
+                realigned.extend(realign(stretch, score))
             } else {
-                let lines = unzip(region.iter().copied());
-                let score = |at: Sides<usize>| {
-                    let at = Sides::from_fn(|side| lines[side][at[side]]);
-                    if !Sides::from_fn(|side| self.listings[side].lines[at[side]].key).are_equal() {
-                        return 0;
-                    }
-                    let same_users = Sides::from_fn(|side| around[side].users[at[side]]).are_equal();
-                    let sources = (0..DEPTH).filter(|&depth| same_source(at, depth)).count() as u32;
-                    let agrees = self.uses(at).chain(self.definitions(at)).all(|pair| self.agree(pair));
-                    1 + u32::from(same_users) + if agrees { 6 + 2 * sources } else { 0 }
-                };
-                realigned
-                    .extend(look_up(align_by_score(lines.as_ref().map(Vec::len), score), lines.as_slices()));
+                realigned.extend(stretch)
             }
             for at in realigned[done..].iter().filter_map(|row: &Places| row.paired()) {
-                if self.uses(at).all(|pair| self.agree(pair)) {
+                if self.agree_in(at) {
                     self.definitions(at).for_each(|pair| _ = self.link(pair));
                 }
             }
-            start += region.len();
         }
         realigned
     }

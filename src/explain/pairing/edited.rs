@@ -5,7 +5,7 @@ use super::search::Search;
 use crate::base::hash::Hash;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
-use crate::explain::diff::sequence::align;
+use crate::explain::diff::sequence::{align, shared};
 use crate::explain::graph::{Labels, same_text};
 use crate::model::entity::{Id, UnitType};
 use foldhash::HashSet;
@@ -28,13 +28,14 @@ pub fn sample(mut keys: Vec<u64>) -> Vec<u64> {
 
 /// The percentage of their distinct lines that two functions share.
 pub fn likeness(samples: Sides<&[u64]>) -> usize {
-    let (mut at, mut shared) = (Sides::both(0), 0);
-    while let Some(keys) = Sides::from_fn(|side| samples[side].get(at[side])).paired() {
-        shared += usize::from(keys.are_equal());
-        at = Sides::from_fn(|side| at[side] + usize::from(keys[side] <= keys[side.other()]));
-    }
-    let are_whole = samples.into_iter().all(|it| it.len() < SAMPLE);
-    let seen = if are_whole { samples.map(<[u64]>::len) } else { at };
+    // A sample that was cut says nothing of hashes beyond its last.
+    let limit = samples
+        .into_iter()
+        .filter(|it| it.len() == SAMPLE)
+        .map(|it| it[SAMPLE - 1])
+        .min()
+        .unwrap_or(u64::MAX);
+    let (seen, shared) = (samples.map(|it| it.partition_point(|&key| key <= limit)), shared(samples));
     100 * shared / (seen.baseline + seen.candidate - shared).max(1)
 }
 

@@ -119,3 +119,68 @@ fn whatever_is_left(search: &mut Search, shapes: &Labels, line_keys: &LineKeys) 
         }
     });
 }
+
+#[cfg(test)]
+mod tests {
+    use crate::base::sides::Sides;
+    use crate::base::source::Source;
+    use crate::explain::analysis::explain;
+    use crate::model::kind::Kind;
+
+    /// Each function is `name: statement; statement`, where a statement is a callee or a number to store.
+    fn renames(functions: Sides<&[&str]>) -> Vec<String> {
+        let statement = |text: &str| match text.trim() {
+            number if number.parse::<u32>().is_ok() => format!("  store i32 {number}, ptr null\n"),
+            callee => format!("  call void @{callee}()\n"),
+        };
+        let define = |text: &&str| {
+            let (name, body) = text.split_once(':').unwrap();
+            let linkage = if name == "main" { "" } else { "internal " };
+            format!(
+                "define {linkage}void @{name}() {{\n{}}}\n",
+                body.split(';').map(statement).collect::<String>()
+            )
+        };
+        let sources = functions
+            .map(|it| Source::memory("module", it.iter().map(define).collect::<String>().into_bytes()));
+        let units = explain(sources.as_ref(), Some(Kind::Llvm), Default::default())
+            .unwrap()
+            .explanation
+            .findings
+            .units;
+        let mut renames: Vec<_> = units
+            .iter()
+            .filter_map(|it| Some(format!("{} {}", it.name, it.candidate_name.as_ref()?)))
+            .collect();
+        renames.sort();
+        renames
+    }
+
+    #[test]
+    fn a_shifted_counter_pairs_by_body_and_then_by_lines() {
+        let baseline = ["fn3: 1; 2", "fn4: 3; 4; 5; 6; 7; 8"];
+        let candidate = ["fn3: 99", "fn4: 1; 2", "fn5: 3; 4; 5; 6; 7; 9"];
+        assert_eq!(renames(Sides::new(&baseline, &candidate)), ["fn3 fn4", "fn4 fn5"]);
+    }
+
+    #[test]
+    fn users_tell_equal_bodies_apart() {
+        let baseline = ["main: first; 0; second", "first: 1", "second: 1"];
+        let candidate = ["main: two; 0; one", "one: 1", "two: 1"];
+        assert_eq!(renames(Sides::new(&baseline, &candidate)), ["first two", "second one"]);
+    }
+
+    #[test]
+    fn wrappers_of_unrelated_functions_are_no_rename() {
+        let baseline = ["old: left", "left: 1", "right: 2"];
+        let candidate = ["new: right", "left: 1", "right: 2"];
+        assert!(renames(Sides::new(&baseline, &candidate)).is_empty());
+    }
+
+    #[test]
+    fn an_edited_function_pairs_by_its_place_in_a_user() {
+        let baseline = ["main: total", "total: 1; 2; 3; 4; 5; 6; 7; 8"];
+        let candidate = ["main: sum", "sum: 1; 2; 3; 4; 5; 6; 7; 9"];
+        assert_eq!(renames(Sides::new(&baseline, &candidate)), ["total sum"]);
+    }
+}

@@ -29,6 +29,10 @@ fn class_of(word: &str) -> Class {
     }
 }
 
+fn without_terminator(text: &str) -> &str {
+    Some(text.trim_end_matches([' ', '0'])).filter(|rest| rest.ends_with('"')).unwrap_or(text.trim_end())
+}
+
 impl Presentation for Binary<'_> {
     const SYNTAX: Syntax = Syntax { class_of, is_machine_code: true, ..Syntax::PLAIN };
 
@@ -46,7 +50,7 @@ impl Presentation for Binary<'_> {
         match name {
             Some(name) => Shown::Name(demangle(name).unwrap_or_else(|| lossy(name)), Class::Name),
             None => Shown::Constant(|text| {
-                scriptc::text_of_string_object(&text).unwrap_or(text.trim_end()).into()
+                scriptc::text_of_string_object(&text).unwrap_or(without_terminator(&text)).into()
             }),
         }
     }

@@ -205,6 +205,23 @@ impl<'a> Binary<'a> {
         Some((part, &part.atoms.list[index]))
     }
 
+    /// The symbol before this one, and the alignment that the padding between them shows this one to need.
+    pub fn shown_alignment(&self, id: Id) -> Option<(Id, u64)> {
+        let (part, atom) = self.atom(id).filter(|(_, atom)| matches!(atom.form, Form::Symbol(_)))?;
+        let before =
+            part.atoms.holder_before(atom.start().plus(-1)).filter(|&it| part.atoms.list[it].is_exact)?;
+        let (section, gap) =
+            (&part.image.sections[atom.section], part.atoms.list[before].range.end..atom.range.start);
+        let is_empty = section.role == Role::Code
+            || section.slice(gap.clone()).iter().all(|&it| it == 0)
+                && part.atoms.constant_at(atom.start().plus(-1)).is_none();
+        let is_padding = is_empty && gap.len() <= section.most_padding_before(gap.end);
+        Some((
+            part.id_of_atom(before),
+            if is_padding { (gap.len() as u64 + 1).next_power_of_two() } else { 1 },
+        ))
+    }
+
     pub fn bytes(&self, id: Id) -> &'a [u8] {
         self.atom(id).map_or(&[], |(part, atom)| part.image.sections[atom.section].slice(atom.range.clone()))
     }

@@ -10,11 +10,15 @@ use super::image::section::{Role, is_text};
 use super::outline::Outline;
 use super::part::Part;
 use crate::base::bytes::lossy;
+use crate::base::suffixes::stem;
 use crate::model::sink::{LineRole, Sink};
 use std::fmt::Write;
 use std::ops::Range;
 
 const BYTES_PER_LINE: usize = 8;
+
+/// How far before a table the base from which it is indexed may lie.
+const LARGEST_BIAS: usize = 256;
 
 const TABLE_END: &[u8] = b"__TMC_END__";
 
@@ -230,7 +234,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         if let Some(symbol) = symbol {
             self.record(&symbol.record, 0);
             if self.is_terse {
-                self.sink.hidden(&crate::base::suffixes::stem(&symbol.name));
+                self.sink.hidden(&stem(&symbol.name));
             }
         }
         if self.is_terse {
@@ -278,6 +282,9 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
             (own, operands) =
                 operands.split_at(operands.iter().take_while(|operand| operand.instruction == index).count());
             self.sink.encoding(&instruction.masked, || function.without_registers(instruction, own));
+            if outline.keeps_distances {
+                self.sink.hidden(&[instruction.length]);
+            }
             let text = self.sink.shows_line().then(|| function.show(instruction, own));
             let mut pieces = text.iter().flat_map(|text| text.split(TARGET_MARK));
             for operand in own {
@@ -306,6 +313,42 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
                 .for_each(|id| self.sink.dependency(id));
             self.sink.end_line(function.bytes.len() as u64);
         }
+        self.other_variables(atom, code);
+    }
+
+    /// What the code reaches, or may reach, without naming it.
+    fn other_variables(&mut self, atom: &Atom, code: &Code) {
+        let Part { image, atoms, .. } = self.part;
+        let next = |place: &Location| Some(Location::new(place.section, atoms.next_holder(*place)?));
+        let used = |(anchor, offsets): &(Location, Range<i64>)| {
+            let (anchor, end) = (*anchor, anchor.plus(offsets.end));
+            std::iter::successors(Some(anchor.plus(offsets.start)), next)
+                .take_while(move |&it| it < end)
+                .map(move |it| (anchor, it))
+        };
+        for (anchor, place) in code.anchored.iter().flat_map(used) {
+            if let Some(holder) = atoms.holder_at(place).filter(|&it| {
+                image.sections[place.section].role.is_data() && Some(it) != atoms.holder_at(anchor)
+            }) {
+                self.sink.text(b"through an anchor: ");
+                self.atom(holder, place);
+                self.sink.end_line(atom.range.len() as u64);
+            }
+        }
+        for &base in &code.indexed {
+            let is_inside = atoms.holder_before(base).is_some_and(|it| atoms.list[it].start() != base)
+                && atoms.constant_at(base).is_none();
+            let next = atoms
+                .next_holder(base)
+                .filter(|&next| is_inside && next - base.offset as usize <= LARGEST_BIAS);
+            let name = next
+                .and_then(|next| atoms.holder_at(Location::new(base.section, next)))
+                .map(|it| stem(self.part.name_of_atom(it)));
+            self.sink.uncertain(
+                &name.unwrap_or_default(),
+                "it indexes from an address that may be meant for the variable after it, which is another",
+            );
+        }
         let holder_name = |place: Location| atoms.holder_at(place).map(|index| self.part.name_of_atom(index));
         for &place in &code.possible_targets {
             let offset =
@@ -319,7 +362,12 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
                 .holder_at(end)
                 .or_else(|| atoms.holder_at(Location::new(atom.section, atoms.next_holder(end)?)));
             let name = next.map_or(&b"<end>"[..], |index| self.part.name_of_atom(index));
-            self.sink.uncertain(&[b">", name].concat(), "its last instruction runs on into other code");
+            let traps = matches!(image.bytes_from(end).first(), Some(0xcc | 0xd4 | 0))
+                && next != atoms.holder_at(end);
+            self.sink.uncertain(
+                &[if traps { b"!" } else { b">" }, name].concat(),
+                "its last instruction runs on into other code",
+            );
         }
     }
 

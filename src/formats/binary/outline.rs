@@ -12,6 +12,8 @@ pub struct Outline {
     spans: Vec<[usize; 2]>,
     /// Where the last of them ends.
     pub length: usize,
+    /// The code computes with its own addresses, so distances in it matter.
+    pub keeps_distances: bool,
     pub labels: Vec<usize>,
     /// The atoms that are its jump tables.
     pub tables: Vec<usize>,
@@ -30,11 +32,10 @@ impl Outline {
             .iter()
             .rposition(|it| is_exact || !it.is_padding || it.offset <= last_label)
             .map_or(0, |last| last + 1);
-        // Where the code computes with its own addresses, distances in it matter.
         let takes_own_address = |it: &Operand| {
             !matches!(it.access, Access::Jump | Access::Call) && function.offset_of(it.target) > Some(0)
         };
-        let keeps_distances = code.end < function.bytes.len() || code.operands.iter().any(takes_own_address);
+        self.keeps_distances = code.end < function.bytes.len() || code.operands.iter().any(takes_own_address);
         self.kept.clear();
         let mut index = 0;
         while index < count {
@@ -45,7 +46,7 @@ impl Outline {
                 let first_label = self.labels.get(self.labels.partition_point(|&label| label < start));
                 Some(most >= 7 && end - start <= most && first_label == Some(&end) && start > 0)
             };
-            let is_alignment = nops > 0 && !keeps_distances && aligns_label() == Some(true);
+            let is_alignment = nops > 0 && !self.keeps_distances && aligns_label() == Some(true);
             self.kept.extend((index..index + nops.max(1)).filter(|_| !is_alignment));
             index += nops.max(1);
         }

@@ -55,7 +55,7 @@ fn llvm_line(mut line: &[u8], numbering: &mut Numbering, sink: &mut impl Sink) {
     sink.text(line);
 }
 
-fn v8_line(mut line: &[u8], addresses: &Addresses, sink: &mut impl Sink) {
+fn v8_line(mut line: &[u8], addresses: &Addresses, numbering: &mut Numbering, sink: &mut impl Sink) {
     // A line of disassembly is an address, an offset, the bytes that may encode addresses, and text.
     let mut fields = line.split(|&byte| byte == b' ').filter(|field| !field.is_empty());
     let is_hex = |field: &[u8]| field.iter().all(u8::is_ascii_hexdigit);
@@ -66,16 +66,24 @@ fn v8_line(mut line: &[u8], addresses: &Addresses, sink: &mut impl Sink) {
     {
         let end = bytes.as_ptr().addr() - line.as_ptr().addr() + bytes.len();
         sink.remark(offset);
+        // Data among the code has no text that would say the same.
+        sink.hidden(if line[end..].trim_ascii() == b"constant" { bytes } else { b"" });
         line = &line[end..];
     }
+    let mut in_string = false;
     while let Some(at) = line.iter().position(u8::is_ascii_digit) {
         let (before, rest) = line.split_at(at);
         let decimal = || (parse(&rest[..digit_count(rest)]).unwrap_or(0), digit_count(rest));
         let (value, length) = hexadecimal(rest).unwrap_or_else(decimal);
         let (number, rest) = rest.split_at(length);
-        let is_noise = addresses.has(value);
+        in_string = in_string && !before.contains(&b'>')
+            || before.rsplit(|&byte| byte == b'>').next().is_some_and(|it| it.contains_str(b"]: #"));
+        let is_noise = !in_string && addresses.has(value);
         sink.text(before);
-        if is_noise {
+        if is_noise && rest.starts_with(b" <") && !rest.starts_with(b" <+") {
+            // One object twice is not two objects.
+            numbering.emit(number, number, sink)
+        } else if is_noise {
             sink.remark(number)
         } else {
             sink.text(number)
@@ -120,6 +128,9 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
         let length = match first {
             b'"' => crate::base::json::scan::string_length(text).unwrap_or(text.len()),
             b'(' | b')' | b'[' | b']' => 1,
+            b'|' | b'\'' if text.starts_with(b"|") || text.starts_with(b"'|") => {
+                memchr::memchr_iter(b'|', text).nth(1).map_or(text.len(), |bar| bar + 1)
+            }
             _ if text.starts_with(b"#\\") => text.len().min(3),
             _ => path.unwrap_or_else(|| {
                 run_length(text, |byte| !byte.is_ascii_whitespace() && !b"()[]\"".contains(&byte))
@@ -140,6 +151,7 @@ fn racket(mut text: &[u8], sink: &mut impl Sink) {
         }
         let is_gensym = quoted == 0
             && !matches!(name.first(), Some(b'"' | b'\''))
+            && !matches!(name, [b'#', b'e' | b'i' | b'x' | b'd' | b'o' | b'b', ..])
             && stem.len() < name.len()
             && stem.len() > 1
             && stem.ends_with(b".")
@@ -198,7 +210,7 @@ pub fn write(dump: &Dump, cursor: &mut Cursor, snapshot: &Snapshot, sink: &mut i
         match addresses {
             None => llvm_line(line, &mut numbering, sink),
             Some(_) if is_plain() => sink.text(line),
-            Some(addresses) => v8_line(line, addresses, sink),
+            Some(addresses) => v8_line(line, addresses, &mut numbering, sink),
         }
         position += 1;
         sink.end_line(position);

@@ -1,6 +1,6 @@
 //! An LLVM module as entities: functions, globals, declarations, types, attributes and metadata.
 
-use super::lexer::{Brackets, function_name, name_length};
+use super::lexer::{Brackets, after_brackets, function_name, name_length};
 use super::marks::Marks;
 use super::names::{Names, Target};
 use super::normalize::Normalizer;
@@ -30,6 +30,8 @@ pub struct Llvm<'s> {
     names: Names,
     /// Functions whose labels a global names, by `blockaddress`.
     with_public_labels: HashSet<Id>,
+    /// BPF relocates accesses by the debug types that they name, so there those are compared.
+    uses_debug_types: bool,
 }
 
 struct Place {
@@ -70,6 +72,9 @@ fn section(definition: &[u8]) -> Option<u64> {
     (name != b"llvm.metadata").then(|| xxh3_64(name))
 }
 
+/// The back end makes calls to these by name, so one that the module defines gets them.
+const LIBCALLS: &str = "memcpy memmove memset memcmp bcmp bzero sqrt sin cos tan pow exp exp2 log log2 log10 fma fmod fmin fmax floor ceil trunc rint round ldexp";
+
 /// The words that start a line outside functions, besides names with a sigil.
 const DIRECTIVES: [&[u8]; 6] =
     [b"declare", b"attributes", b"target", b"source_filename", b"module", b"uselistorder"];
@@ -92,6 +97,7 @@ impl<'s> Llvm<'s> {
             text,
             names: Names::default(),
             with_public_labels: HashSet::default(),
+            uses_debug_types: false,
         };
         let mut cursor = source.cursor();
         let functions = numbered(steps)
@@ -100,7 +106,18 @@ impl<'s> Llvm<'s> {
             let header_end = cursor.line_end(function.range.start)?.min(function.range.end);
             let header = cursor.slice(function.range.start..header_end)?;
             let linkage = header.trim_ascii_start()["define".len()..].trim_ascii_start();
-            let identity = if is_local(linkage) { Identity::Internal } else { Identity::Fixed };
+            let is_libcall = || {
+                LIBCALLS.split(' ').any(|it| {
+                    key.as_bytes()
+                        .strip_prefix(it.as_bytes())
+                        .is_some_and(|rest| matches!(rest, b"" | b"f" | b"l"))
+                })
+            };
+            let identity = if is_local(linkage) && (key.as_bytes().len() > 8 || !is_libcall()) {
+                Identity::Internal
+            } else {
+                Identity::Fixed
+            };
             llvm.names.insert(b'@', key.as_bytes(), Target::Entity(llvm.entities.len() as Id));
             let entity = Entity::new(Text::clone(key), UnitType::Function, identity, function.range.len());
             llvm.entities.push(Entity { sequence: section(header), ..entity });
@@ -113,7 +130,7 @@ impl<'s> Llvm<'s> {
                 return;
             }
             let code = brackets.read(text);
-            if open.is_none() && code.trim_ascii_start().is_empty() {
+            if open.is_none() && code.trim_ascii_start().is_empty() && !text.contains(&b'\r') {
                 return;
             }
             let place = open.take().unwrap_or(Place { range: llvm.text.len()..0, line });
@@ -147,7 +164,9 @@ impl<'s> Llvm<'s> {
         let [b'!', rest @ ..] = line else { return line.starts_with(b"declare void @llvm.dbg.") };
         let (name, definition) = rest.split_at(name_length(rest));
         let definition = definition.strip_prefix(b" = ").unwrap_or_default();
-        let is_debug = definition.strip_prefix(b"distinct ").unwrap_or(definition).starts_with(b"!DI");
+        let is_debug = definition.strip_prefix(b"distinct ").unwrap_or(definition).starts_with(b"!DI")
+            && line.trim_ascii_end().ends_with(b")")
+            && !self.uses_debug_types;
         if is_debug {
             self.names.insert(b'!', name, Target::Debug);
         }
@@ -165,12 +184,16 @@ impl<'s> Llvm<'s> {
             code[name.len()..].trim_ascii_start().strip_prefix(b"=").unwrap_or_default().trim_ascii_start();
         let is_numbered = name.get(1).is_some_and(u8::is_ascii_digit);
         let mut defined = name.split_first().map(|(&sigil, name)| (sigil, name));
-        let (unit_type, identity) = match sigil {
+        let (unit_type, mut identity) = match sigil {
             b'@' => {
                 name = &name[1..];
                 (UnitType::Data, global_identity(name, definition))
             }
             b'%' => (UnitType::Module, Identity::Internal),
+            // Whatever else is on its line must not be dropped with it.
+            b'#' | b'!' if !after_brackets(definition).is_empty() => (UnitType::Module, Identity::Fixed),
+            // An empty node is nothing but its identity, as a type id is.
+            b'!' if definition.starts_with(b"distinct !{}") => (UnitType::Module, Identity::Addressed),
             b'#' => (UnitType::Module, Identity::Content),
             b'!' if is_numbered && definition.starts_with(b"distinct") => {
                 (UnitType::Module, Identity::Distinct)
@@ -178,6 +201,8 @@ impl<'s> Llvm<'s> {
             b'!' if is_numbered => (UnitType::Module, Identity::Content),
             _ => {
                 let declared = function_name(code).filter(|_| code.starts_with(b"declare"));
+                self.uses_debug_types |= declared
+                    .is_some_and(|it| it.starts_with(b"llvm.preserve.") || it.starts_with(b"llvm.bpf."));
                 defined = declared.map(|name| (b'@', name));
                 let directive =
                     || &code[..code.iter().position(|byte| b"=\"\n".contains(byte)).unwrap_or(code.len())];
@@ -187,12 +212,26 @@ impl<'s> Llvm<'s> {
                 (UnitType::Module, if declared.is_some() { Identity::Declared } else { Identity::Fixed })
             }
         };
-        if let Some((sigil, name)) = defined {
-            self.names.insert(sigil, name, Target::Entity(self.entities.len() as Id));
+        // LLVM merges a second definition of an attribute group into the first.
+        if defined.is_some_and(|(sigil, name)| {
+            !self.names.insert(sigil, name, Target::Entity(self.entities.len() as Id))
+        }) {
+            identity = Identity::Fixed;
         }
         let entity = Entity::new(Text::decode(name), unit_type, identity, text.len());
-        let sequence =
-            if name == b"module asm" { Some(0) } else { section(definition).filter(|_| sigil == b'@') };
+        // `#pragma clang section` names a variable's section in an attribute.
+        let has_attributes = || {
+            definition
+                .trim_ascii_end()
+                .rsplit(|&byte| byte == b' ')
+                .next()
+                .is_some_and(|it| it.starts_with(b"#"))
+        };
+        let sequence = if name == b"module asm" {
+            Some(0)
+        } else {
+            section(definition).or_else(|| has_attributes().then_some(1)).filter(|_| sigil == b'@')
+        };
         self.entities.push(Entity { sequence, ..entity });
         self.places.push(place);
     }

@@ -1,6 +1,7 @@
 //! LLVM's names, strings and brackets. A string ends at the next quote: LLVM writes a quote as `\22`.
 
 use crate::base::bytes::run_length;
+use std::borrow::Cow;
 
 /// The length of the plain or quoted name that `text` starts with.
 #[inline]
@@ -31,6 +32,46 @@ pub fn function_name(line: &[u8]) -> Option<&[u8]> {
         let length = name_length(rest);
         (length > 0 && rest[length..].trim_ascii_start().starts_with(b"(")).then(|| &rest[..length])
     })
+}
+
+/// What follows the first brackets of a line, without a comment. Empty if they do not close.
+pub fn after_brackets(line: &[u8]) -> &[u8] {
+    let mut brackets = Brackets::default();
+    let mut length = 0;
+    for piece in line.split_inclusive(|byte| b")}".contains(byte)) {
+        brackets.read(piece);
+        length += piece.len();
+        if !brackets.are_open() {
+            break;
+        }
+    }
+    brackets.read(&line[length..]).trim_ascii_start()
+}
+
+/// One spelling for each name: `"\61"` is `a`, and `01` is `1`.
+#[inline]
+pub fn canonical(name: &[u8]) -> Cow<'_, [u8]> {
+    match name {
+        [b'0', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit) => {
+            name[run_length(&name[..rest.len()], |byte| byte == b'0')..].into()
+        }
+        [b'"', inside @ .., b'"'] if !inside.first().is_some_and(u8::is_ascii_digit) => {
+            if !inside.contains(&b'\\') {
+                return inside.into();
+            }
+            let (mut plain, mut rest) = (Vec::new(), inside);
+            while let Some((&byte, after)) = rest.split_first() {
+                let code = after
+                    .get(..2)
+                    .and_then(|it| u8::from_str_radix(str::from_utf8(it).ok()?, 16).ok())
+                    .filter(|_| byte == b'\\');
+                plain.push(code.unwrap_or(byte));
+                rest = &after[if code.is_some() { 2 } else { usize::from(rest.starts_with(b"\\\\")) }..];
+            }
+            plain.into()
+        }
+        _ => name.into(),
+    }
 }
 
 /// Counts brackets outside strings and comments, line by line.
@@ -75,6 +116,16 @@ mod tests {
         assert_eq!(function_name(br#"define void @"a\"() {"#), Some(&br#""a\""#[..]));
         assert_eq!(function_name(b"define ptr @g @f.1 (ptr @h)"), Some(&b"f.1"[..]));
         assert_eq!([name_length(b"a-b$.c_9,"), name_length(b"\"x y\" z"), name_length(b"\"open")], [8, 5, 5]);
+    }
+
+    #[test]
+    fn a_name_has_one_spelling() {
+        for (spelled, plain) in
+            [(r#""\61b""#, "ab"), (r#""a\\b""#, r"a\b"), ("007", "7"), ("00", "0"), (r#""7""#, r#""7""#)]
+        {
+            assert_eq!(canonical(spelled.as_bytes()), plain.as_bytes());
+        }
+        assert_eq!([after_brackets(b"!{(), \"}\"} @g ; x"), after_brackets(b"f(g())")], [&b"@g"[..], b""]);
     }
 
     #[test]

@@ -13,8 +13,8 @@ pub struct Locals<'a> {
     /// For each number, the name that has its slot for other prefixes. Later ones are in `others`.
     claimed: Vec<&'a [u8]>,
     others: HashMap<&'a [u8], u32>,
-    /// Each local's name, until its definition is seen.
-    undefined: Vec<Option<&'a [u8]>>,
+    /// Each local's name, and whether its definition has been seen.
+    all: Vec<(&'a [u8], bool)>,
     /// The array holds no larger number, so that its size follows the function's.
     largest_counted: usize,
 }
@@ -61,8 +61,8 @@ impl<'a> Locals<'a> {
     pub fn number(&mut self, name: &'a [u8]) -> u32 {
         let slot = self.counted_slot(name);
         let mut introduce = || {
-            self.undefined.push(Some(name));
-            self.undefined.len() as u32 - 1
+            self.all.push((name, false));
+            self.all.len() as u32 - 1
         };
         let Some(slot) = slot else { return *self.others.entry(name).or_insert_with(introduce) };
         if slot >= self.counted.len() {
@@ -73,11 +73,15 @@ impl<'a> Locals<'a> {
 
     #[inline(always)]
     pub fn define(&mut self, number: u32) {
-        self.undefined[number as usize] = None;
+        self.all[number as usize].1 = true;
     }
 
     pub fn undefined(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.undefined.iter().flatten().copied()
+        self.all.iter().filter(|(_, is_defined)| !is_defined).map(|(name, _)| *name)
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = &'a [u8]> {
+        self.all.iter().map(|(name, _)| *name)
     }
 
     /// How many locals so far have a plain number for a name.

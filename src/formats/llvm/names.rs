@@ -1,5 +1,6 @@
 //! What the global names of a module stand for.
 
+use super::lexer::canonical;
 use crate::model::entity::Id;
 use foldhash::HashMap;
 
@@ -22,14 +23,17 @@ impl Names {
         b"@!#%".iter().position(|&known| known == sigil)
     }
 
-    pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) {
+    /// Tells whether the name was still free.
+    pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) -> bool {
+        let (name, mut is_free) = (&*canonical(name), true);
         if let Some(table) = Self::table(sigil) {
-            self.tables[table].entry(name.into()).or_insert(target);
+            self.tables[table].entry(name.into()).and_modify(|_| is_free = false).or_insert(target);
         }
         if sigil == b'%' {
             let start = Self::start_of(name);
             self.type_starts[start / 64] |= 1 << (start % 64);
         }
+        is_free
     }
 
     #[inline(always)]
@@ -43,13 +47,13 @@ impl Names {
 
     #[inline(always)]
     pub fn type_named(&self, name: &[u8]) -> Option<Id> {
-        let start = Self::start_of(name);
+        let start = Self::start_of(&canonical(name));
         (self.type_starts[start / 64] >> (start % 64) & 1 != 0).then(|| self.entity(b'%', name))?
     }
 
     #[inline]
     pub fn get(&self, sigil: u8, name: &[u8]) -> Option<Target> {
-        self.tables[Self::table(sigil)?].get(name).copied()
+        self.tables[Self::table(sigil)?].get(&*canonical(name)).copied()
     }
 
     #[inline]

@@ -3,7 +3,7 @@
 //! A vector pass marks the few bytes that need attention. The text between marks goes to the sink
 //! as it is, so no instruction is parsed and none can be misunderstood.
 
-use super::lexer::{is_name_byte, name_length};
+use super::lexer::{after_brackets, canonical, is_name_byte, name_length};
 use super::locals::Locals;
 use super::marks::Marks;
 use super::names::{Names, Target};
@@ -98,6 +98,14 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             self.line += 1;
         }
         // A local that is never defined by name is an unnamed value, whose number is its meaning.
+        // Any other may be a second spelling of one that is, and then no name can be ignored.
+        let is_numbered =
+            |name: &[u8]| name.iter().all(u8::is_ascii_digit) && canonical(name).len() == name.len();
+        if self.style.is_function
+            && self.locals.undefined().any(|name| !is_numbered(name) && self.names.type_named(name).is_none())
+        {
+            self.locals.names().for_each(|name| [b"%", name].into_iter().for_each(|it| self.sink.hidden(it)));
+        }
         for name in self.locals.undefined() {
             self.sink.hidden(b"%");
             self.sink.hidden(name);
@@ -108,11 +116,15 @@ impl<'a, S: Sink> Normalizer<'a, S> {
     }
 
     #[inline]
-    fn line_end(&self, at: usize) -> usize {
+    fn line_end(&mut self, at: usize) -> usize {
         if self.text.get(at) == Some(&b'\n') {
             at
         } else {
-            memchr::memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |end| at + end)
+            let end = memchr::memchr(b'\n', &self.text[at..]).map_or(self.text.len(), |end| at + end);
+            // For LLVM, a carriage return ends a comment too.
+            let skipped = self.text[at..end].trim_ascii_end();
+            memchr::memchr(b'\r', skipped).into_iter().for_each(|start| self.sink.text(&skipped[start..]));
+            end
         }
     }
 
@@ -321,10 +333,15 @@ fn without_separator(text: &[u8]) -> &[u8] {
 /// Empty lines, comments, and the records and calls that only describe variables to a debugger.
 #[inline]
 fn is_skipped(line: &[u8]) -> bool {
+    let stands_alone = || {
+        matches!(after_brackets(line.lines().next().unwrap_or_default()).first(), None | Some(b',' | b'#'))
+    };
     match line.first() {
         None | Some(b'\n' | b';') => true,
-        Some(b'#') => line.starts_with(b"#dbg_"),
-        Some(b'c' | b't') => line.strip_prefix(b"tail ").unwrap_or(line).starts_with(b"call void @llvm.dbg."),
+        Some(b'#') => line.starts_with(b"#dbg_") && stands_alone(),
+        Some(b'c' | b't') => {
+            line.strip_prefix(b"tail ").unwrap_or(line).starts_with(b"call void @llvm.dbg.") && stands_alone()
+        }
         _ => false,
     }
 }

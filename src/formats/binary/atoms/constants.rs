@@ -4,6 +4,8 @@
 //! address that anything uses, or, for a C string, to its terminator, since linkers share tails.
 
 use super::list::{Atom, Atoms, Form, Use, next_table_boundary};
+use super::tables;
+use super::tables::{offset_table, relative_entries};
 use crate::base::suffixes::without_suffixes;
 use crate::formats::binary::code::instruction::Access;
 use crate::formats::binary::image::Image;
@@ -193,6 +195,13 @@ impl<'a> Finder<'_, 'a> {
             targets.extend(atom.entries.iter().filter_map(|entry| entry.target.location()));
         }
         self.note_taken(targets);
+        for index in 0..if image.is_linked && image.machine.is_some() { self.atoms.list.len() } else { 0 } {
+            if let atom @ Atom { form: Form::Symbol(_), .. } = &self.atoms.list[index]
+                && atom.entries.is_empty()
+            {
+                self.atoms.list[index].entries = tables::of_functions(image, self.atoms, atom);
+            }
+        }
     }
 
     /// The offset of the first use, symbol or table after `start`, or else the end of its section.
@@ -310,32 +319,6 @@ impl<'a> Finder<'_, 'a> {
         }
         atoms.leftovers = first..atoms.list.len();
     }
-}
-
-/// Reads 32-bit offsets for as long as they lead somewhere.
-fn offset_table<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> Vec<Fixup<'a>> {
-    let section = &image.sections[start.section];
-    let entries = range.clone().step_by(4).take(range.len() / 4).map_while(|offset| {
-        let distance = section.number(offset, 4).filter(|&distance| distance != 0)?;
-        let target =
-            Some(image.relative(start, distance)).filter(|target| matches!(target, Target::At(_)))?;
-        Some(Fixup::new(offset, 4, target, 0))
-    });
-    if section.fixups_in(range.clone()).iter().any(|fixup| fixup.kind != 0) {
-        Vec::new()
-    } else {
-        entries.collect()
-    }
-}
-
-/// In an object file, a table's entries are relocations whose addends make up for their places.
-fn relative_entries<'a>(image: &Image<'a>, start: Location, range: Range<usize>) -> Vec<Fixup<'a>> {
-    let fixups = image.sections[start.section].fixups_in(range);
-    let entry = |fixup: &Fixup<'a>| Fixup {
-        target: fixup.target.plus(if fixup.is_relative { start.offset - fixup.offset as i64 } else { 0 }),
-        ..*fixup
-    };
-    if fixups.iter().any(|fixup| fixup.is_relative) { fixups.iter().map(entry).collect() } else { Vec::new() }
 }
 
 fn constant<'a>(image: &Image<'a>, start: Location, next_use: usize, entries: Vec<Fixup<'a>>) -> Atom<'a> {

@@ -5,6 +5,7 @@
 
 mod constants;
 pub mod list;
+mod tables;
 
 use super::image::Image;
 use super::image::ledger::Ledger;

@@ -11,6 +11,8 @@ impl<'a> Function<'_, 'a> {
         code.instructions.clear();
         code.operands.clear();
         code.possible_targets.clear();
+        code.anchored.clear();
+        code.indexed.clear();
         (code.end, code.falls_through) = (self.bytes.len(), false);
         match self.image.machine {
             Some(Machine::X86) => x86::decode(self, code),
@@ -43,7 +45,7 @@ impl<'a> Function<'_, 'a> {
             Some(Access::Jump | Access::Call) if self.image.machine == Some(Machine::X86) => {
                 xxh3_64(&instruction.masked)
             }
-            _ if self.image.machine == Some(Machine::X86) => x86::without_registers(bytes),
+            _ if self.image.machine == Some(Machine::X86) => x86::without_registers(bytes, self.bytes),
             _ => arm64::without_registers(bytes),
         }
     }
@@ -69,5 +71,71 @@ pub fn stub_target<'a>(image: &Image<'a>, stub: Location) -> Option<Target<'a>> 
     match (slot.access, slot.target) {
         (Access::Memory { size: 8, .. }, Target::At(slot)) => Some(image.fixup_at(slot)?.target),
         _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::formats::binary::image::section::{Role, Section};
+
+    /// The code lies at 0x1000, and data at 0x3000. Gives each operand's instruction, address and access.
+    fn operands(machine: Machine, bytes: &[u8]) -> Vec<(usize, u64, Access)> {
+        let section = |role, address, bytes, size| Section {
+            role,
+            address,
+            bytes,
+            size,
+            is_mapped: true,
+            ..Section::default()
+        };
+        let (mut image, mut code) = (Image::default(), Code::default());
+        (image.machine, image.is_linked) = (Some(machine), true);
+        image.set_sections(vec![
+            section(Role::Code, 0x1000, bytes, bytes.len()),
+            section(Role::Variables, 0x3000, &[], 64),
+        ]);
+        Function::new(&image, 0, 0..bytes.len()).decode(&mut code);
+        code.operands
+            .iter()
+            .filter_map(|it| Some((it.instruction, image.address(it.target.location()?), it.access)))
+            .collect()
+    }
+
+    #[test]
+    fn x86_finds_loads_and_jumps() {
+        // movsd xmm0, [0x3008]; jne 0x1000; ret
+        let found = operands(Machine::X86, b"\xf2\x0f\x10\x05\x00\x20\x00\x00\x75\xf6\xc3");
+        assert_eq!(
+            found,
+            [(0, 0x3008, Access::Memory { size: 8, float_size: 8 }), (1, 0x1000, Access::Jump)]
+        );
+    }
+
+    #[test]
+    fn arm64_follows_a_page_across_a_jump() {
+        // adrp x8, 0x3000; b 0x100c; ret; ldr w0, [x8, #16]; ret
+        let words =
+            [0xd000_0008u32, 0x1400_0002, 0xd65f_03c0, 0xb940_1100, 0xd65f_03c0].map(u32::to_le_bytes);
+        let found = operands(Machine::Arm64, words.as_flattened());
+        assert_eq!(
+            found,
+            [(1, 0x100c, Access::Jump), (3, 0x3010, Access::Memory { size: 4, float_size: 0 })]
+        );
+    }
+
+    #[test]
+    fn registers_and_slots_are_left_out_but_no_other_offsets() {
+        let x86 = |bytes: &[u8]| x86::without_registers(bytes, &[]);
+        // mov r12, rax and mov r15, rax; mov rax, [rsp+8] and [rsp+16]; mov rax, [rbx+8] and [rbx+16]
+        assert_eq!(
+            [x86(b"\x49\x89\xc4"), x86(b"\x48\x8b\x44\x24\x08")],
+            [x86(b"\x49\x89\xc7"), x86(b"\x48\x8b\x44\x24\x10")]
+        );
+        assert_ne!(x86(b"\x48\x8b\x43\x08"), x86(b"\x48\x8b\x43\x10"));
+        // ldr w0, [x8, #16], beside ldr w1, [x9, #16] and ldr w0, [x8, #20]
+        let [first, renamed, moved] =
+            [0xb940_1100u32, 0xb940_1121, 0xb940_1500].map(|it| arm64::without_registers(&it.to_le_bytes()));
+        assert!(first == renamed && first != moved);
     }
 }

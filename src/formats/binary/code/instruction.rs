@@ -59,6 +59,10 @@ pub struct Code<'a> {
     pub falls_through: bool,
     /// Where plain numbers in the code would lead if they were addresses, as they may be.
     pub possible_targets: Vec<Location>,
+    /// Addresses that it takes, each with the offsets from there that it uses, which may lie in other variables.
+    pub anchored: Vec<(Location, Range<i64>)>,
+    /// Addresses that it indexes. One may be biased, as in `table[c - 48]`, and lie before its table.
+    pub indexed: Vec<Location>,
 }
 
 /// A function to decode.

@@ -56,6 +56,17 @@ fn memory_access(instruction: &iced::Instruction) -> Access {
     }
 }
 
+/// What its memory operand must be aligned to.
+fn required_alignment(instruction: &iced::Instruction) -> u64 {
+    use Mnemonic::*;
+    match (instruction.mnemonic(), instruction.memory_size().size()) {
+        (Movups | Movupd | Movdqu | Lddqu | Pcmpestri | Pcmpestrm | Pcmpistri | Pcmpistrm, _) => 1,
+        (Vmovaps | Vmovapd | Vmovdqa | Vmovdqa32 | Vmovdqa64, size) => size as u64,
+        (_, 16) if instruction.encoding() == iced::EncodingKind::Legacy => 16,
+        _ => 1,
+    }
+}
+
 struct Scan<'f, 'i, 'a> {
     function: &'f Function<'i, 'a>,
     code: &'f mut Code<'a>,
@@ -82,6 +93,7 @@ impl<'a> Scan<'_, '_, 'a> {
     fn may_hold_address(&self, instruction: &iced::Instruction) -> bool {
         self.function.image.fixed_extents.is_some()
             || instruction.memory_base() == Register::RIP
+            || instruction.op1_kind() == OpKind::Immediate64
             || self.function.image.thread_local_base().is_some()
     }
 
@@ -162,7 +174,15 @@ impl<'a> Scan<'_, '_, 'a> {
             _ => image.guess_pointer(value, base == Register::None).map(Target::At),
         };
         match target {
-            Some(target) => self.add(field, target, memory_access(instruction), 0, false),
+            Some(target) => {
+                let is_indexed = base != Register::RIP
+                    && (base != Register::None || instruction.memory_index() != Register::None);
+                self.code.indexed.extend(target.location().filter(|_| is_indexed));
+                let faults = target
+                    .location()
+                    .is_some_and(|it| !image.address(it).is_multiple_of(required_alignment(instruction)));
+                self.add(field, target, memory_access(instruction), 2 * u64::from(faults), false)
+            }
             None if matches!(base, Register::RSP | Register::None) => {}
             None => self.note_number(field.0, value as i64, false, i8::try_from(value as i64).is_ok()),
         }
@@ -171,6 +191,20 @@ impl<'a> Scan<'_, '_, 'a> {
     fn immediate(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
         let image = self.function.image;
         let Ok(value) = instruction.try_immediate(instruction.op_count().saturating_sub(1)) else { return };
+        // Only a linker writes a small number in eight bytes. In the larger code models it counts from the GOT.
+        if instruction.op1_kind() == OpKind::Immediate64
+            && i32::try_from(value as i64).is_ok()
+            && let Some(table) = image.global_offset_table().filter(|_| image.fixed_extents.is_none())
+        {
+            let here =
+                self.code.operands.last().and_then(|it| it.target.location()).map(|it| image.address(it));
+            let address = if here.map(|it| it.wrapping_add(value)) == Some(table) {
+                table
+            } else {
+                table.wrapping_add(value)
+            };
+            return self.add((fields.immediate_offset(), 8), image.target(address), Access::Address, 0, true);
+        }
         let target = match (instruction.mnemonic(), self.held[slot(instruction.op0_register())]) {
             (Mnemonic::Add, Held::ThreadPointer) => image.thread_local(value as i64),
             (Mnemonic::Add, Held::ThreadBlock) => image.in_thread_block(value as i64),
@@ -249,6 +283,14 @@ impl<'a> Scan<'_, '_, 'a> {
         let is_direct =
             instruction.memory_base() == Register::None && instruction.memory_index() == Register::None;
         self.uses_thread_pointer |= in_thread && (!is_direct || instruction.memory_displacement64() == 0);
+        // Windows keeps the blocks of thread-locals in a list at `gs:0x58`.
+        self.uses_thread_block |=
+            instruction.segment_prefix() == Register::GS && instruction.memory_displacement64() == 0x58;
+        if let Held::Address(operand) = base
+            && instruction.memory_index() != Register::None
+        {
+            self.code.indexed.extend(self.code.operands[operand].target.location());
+        }
         if let (true, Held::Offset(index)) = (in_thread, base)
             && let Some(number) = self.wide_numbers.iter_mut().rfind(|number| number.instruction == index)
         {
@@ -398,7 +440,10 @@ pub fn nop_length(bytes: &[u8]) -> usize {
         .map_or(0, |it| it.len())
 }
 
-pub fn without_registers(bytes: &[u8]) -> u64 {
+/// `function` is all the code that `bytes` are in.
+pub fn without_registers(bytes: &[u8], function: &[u8]) -> u64 {
+    const SET_FRAME_POINTER: &[u8] = b"\x55\x48\x89\xe5";
+    let has_frame_pointer = || function.windows(4).take(8).any(|it| it == SET_FRAME_POINTER);
     let instruction = Decoder::new(64, bytes, DecoderOptions::NONE).decode();
     let prefixes =
         [instruction.has_lock_prefix(), instruction.has_rep_prefix(), instruction.has_repne_prefix()];
@@ -408,9 +453,8 @@ pub fn without_registers(bytes: &[u8]) -> u64 {
         let operand = match instruction.op_kind(index) {
             OpKind::Register => instruction.op_register(index).size() as u64,
             OpKind::Memory => {
-                // `rbp` is a general register too, but then its offsets are rarely negative.
                 let (base, offset) = (instruction.memory_base(), instruction.memory_displacement64());
-                let is_slot = base == Register::RSP || base == Register::RBP && (offset as i64) < 0;
+                let is_slot = base == Register::RSP || base == Register::RBP && has_frame_pointer();
                 let scale = if instruction.memory_index() == Register::None {
                     0
                 } else {
@@ -421,6 +465,8 @@ pub fn without_registers(bytes: &[u8]) -> u64 {
                     | u64::from(scale);
                 mix(shape, if is_slot { u64::MAX } else { offset })
             }
+            // The size of the frame.
+            _ if instruction.op0_register() == Register::RSP => 0,
             _ => mix(1, instruction.try_immediate(index).unwrap_or(0)),
         };
         mix(hash, operand)

@@ -211,6 +211,14 @@ impl<'a> Image<'a> {
         if stays { Target::At(target) } else { self.target(self.address(target)) }
     }
 
+    pub fn global_offset_table(&self) -> Option<u64> {
+        let named = |name| self.sections.iter().find(|it| it.is_mapped && it.name == name);
+        let marked = self.markers.iter().find(|(_, name)| *name == b"_GLOBAL_OFFSET_TABLE_");
+        marked
+            .map(|(address, _)| *address)
+            .or_else(|| Some(named(".got.plt").or_else(|| named(".got"))?.address))
+    }
+
     /// Where the block of thread-local variables starts in a linked file.
     pub fn thread_local_base(&self) -> Option<u64> {
         Some(self.sections[*self.thread_locals.first()?].address).filter(|_| self.is_linked)

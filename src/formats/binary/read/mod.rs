@@ -20,12 +20,9 @@ use crate::base::source::Source;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use object::{Architecture, File, Object, ObjectKind};
-use reader::{Reader, is_fill};
+use reader::{LARGEST_PAGE, Reader, is_fill};
 use std::cmp::Reverse;
 use std::ops::Range;
-
-/// No loader maps larger pages, so no gap between sections needs to be longer.
-const LARGEST_PAGE: usize = 2 << 20;
 
 pub struct Contents<'a> {
     /// An archive or a fat file has one more, without sections, for what it says itself.

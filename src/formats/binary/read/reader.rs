@@ -5,6 +5,9 @@ use crate::formats::binary::image::ledger::Ledger;
 use crate::formats::binary::image::record::Record;
 use object::File;
 
+/// No loader maps larger pages, so no gap between sections needs to be longer.
+pub const LARGEST_PAGE: usize = 2 << 20;
+
 /// Zeros, and the trap instructions with which linkers fill the room between pieces of code.
 pub fn is_fill(bytes: &[u8]) -> bool {
     bytes.iter().all(|byte| matches!(byte, 0 | 0xcc | 0xd4))

@@ -25,6 +25,7 @@ pub const ADD_REGISTERS: Encoding = Encoding::new(0xffe0_fc00, 0x8b00_0000);
 pub const ADD_SHIFTED_OR_EXTENDED: Encoding = Encoding::new(0xff00_0000, 0x8b00_0000);
 pub const MOVE_REGISTER: Encoding = Encoding::new(0xffe0_ffe0, 0xaa00_03e0);
 pub const MOVE_WIDE: Encoding = Encoding::new(0x1f80_0000, 0x1280_0000);
+pub const MOVK: Encoding = Encoding::new(0x7f80_0000, 0x7280_0000);
 pub const MOVK_LOWEST: Encoding = Encoding::new(0xffe0_0000, 0xf280_0000);
 /// `movz xN, #0, lsl #16`
 pub const MOVZ_ZERO_SHIFTED: Encoding = Encoding::new(0xffff_ffe0, 0xd2a0_0000);
@@ -54,6 +55,8 @@ pub const IMM19: u32 = 0x7_ffff << 5;
 pub const IMM21: u32 = IMM19 | 3 << 29;
 pub const IMM26: u32 = 0x3ff_ffff;
 
+/// Which 16 bits a wide move sets.
+pub const HALFWORD: u32 = 3 << 21;
 /// An `add` shifts its immediate by 12 bits.
 pub const SHIFTED: u32 = 1 << 22;
 /// A load or a store uses a vector register.

@@ -18,6 +18,8 @@ enum Held {
     /// The address that this instruction completes, and an entry of the table there.
     Address(usize),
     Entry(usize),
+    /// Such an address, and a constant that was added to it.
+    Beside(usize, i64),
     /// The thread pointer, and the same with the upper bits of an offset added by an instruction.
     ThreadPointer,
     ThreadOffset(i64, usize),
@@ -45,6 +47,8 @@ pub struct Flow<'f, 'i, 'a> {
     pub completed: Vec<Option<(Target<'a>, Access)>>,
     /// For each instruction, whether it gives a part of an address that another completes.
     pub is_partial: Vec<bool>,
+    /// For each instruction, the one whose address it adds a constant to, and all that has been added.
+    pub anchored: Vec<Option<(usize, i64)>>,
 }
 
 impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
@@ -52,11 +56,10 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
         let words = function.bytes.as_chunks::<4>().0;
         let effects = words.iter().map(|&word| effect(u32::from_le_bytes(word))).collect();
         let (completed, is_partial) = (vec![None; words.len()], vec![false; words.len()]);
-        let mut flow = Self { function, effects, entries: HashMap::default(), completed, is_partial };
-        // In an object file, relocations say it all.
-        if function.image.is_linked {
-            flow.run();
-        }
+        let anchored = vec![None; words.len()];
+        let mut flow =
+            Self { function, effects, entries: HashMap::default(), completed, is_partial, anchored };
+        flow.run();
         flow
     }
 
@@ -113,7 +116,27 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
             self.completed[index] =
                 image.thread_local(immediate(word, IMM16) as i64).map(|it| (Target::At(it), Access::Address));
         }
+        let anchor = match base {
+            Held::Address(anchor) => Some((anchor, 0)),
+            Held::Beside(anchor, offset) => Some((anchor, offset)),
+            _ => None,
+        };
+        self.anchored[index] = anchor
+            .zip(self.effects[index].offset)
+            .map(|((anchor, offset), more)| (anchor, offset.wrapping_add(more)));
+        let place = self.function.start.offset as usize + index * 4;
+        let is_relocated =
+            || !image.sections[self.function.start.section].fixups_in(place..place + 4).is_empty();
         let result = match (distance, base, other) {
+            // In an object file, relocations give the addresses.
+            _ if !image.is_linked && ADD_IMMEDIATE.has(word) && is_relocated() => Held::Address(index),
+            (Some((_, Access::Partial)), ..) if !image.is_linked => Held::Nothing,
+            _ if !image.is_linked && (READ_THREAD_POINTER.has(word) || MOVZ_ZERO_SHIFTED.has(word)) => {
+                Held::Nothing
+            }
+            (_, Held::Address(_) | Held::Beside(..), _) if ADD_OR_SUB_IMMEDIATE.has(word) => {
+                self.anchored[index].map_or(Held::Nothing, |(anchor, offset)| Held::Beside(anchor, offset))
+            }
             (Some((pages, Access::Partial)), ..) => {
                 let page = image.address(self.function.start.plus(index as i64 * 4)) & !0xfff;
                 Held::Page(page.wrapping_add_signed(pages), index)
@@ -128,7 +151,7 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
             _ if MOVE_REGISTER.has(word) => other,
             (_, Held::Address(table), _) if LDRSW_INDEXED.has(word) => Held::Entry(table),
             (_, Held::Address(a), Held::Entry(b)) | (_, Held::Entry(a), Held::Address(b))
-                if a == b && ADD_REGISTERS.has(word) =>
+                if a == b && image.is_linked && ADD_REGISTERS.has(word) =>
             {
                 if let Some((_, access)) = &mut self.completed[a] {
                     *access = Access::OffsetTable;

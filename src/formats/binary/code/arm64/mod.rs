@@ -85,9 +85,36 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
             code.operands.push(operand(other.target, Access::Address, kind(other)));
         }
     }
+    for ((anchor, offset), effect) in
+        flow.anchored.iter().zip(&flow.effects).filter_map(|(it, effect)| Some((it.as_ref()?, effect)))
+    {
+        let operand = code.operands.get(code.operands.partition_point(|it| it.instruction < *anchor));
+        code.anchored.extend(
+            operand.and_then(|it| {
+                Some((image.resolve(it.target)?, *offset..offset.saturating_add(effect.width)))
+            }),
+        );
+    }
+    if image.fixed_extents.is_some() {
+        note_wide_numbers(function, &flow.effects, code);
+    }
     code.end = flow.effects.len() * 4;
     if image.is_linked {
         relaxation::fold(&flow.effects, code);
+    }
+}
+
+/// At a fixed address, the large code model puts an address together from `movz` and `movk`.
+fn note_wide_numbers(function: &Function, effects: &[Effect], code: &mut Code) {
+    let mut numbers = [0; 32];
+    for word in effects.iter().map(|it| it.word).filter(|&word| MOVE_WIDE.has(word)) {
+        let (number, shift) = (&mut numbers[register(word, DESTINATION)], 16 * immediate(word, HALFWORD));
+        *number =
+            if MOVK.has(word) { *number & !(0xffff << shift) } else { 0 } | immediate(word, IMM16) << shift;
+        // Only a linker writes a part that is zero.
+        if MOVK.has(word) && immediate(word, IMM16) == 0 {
+            code.possible_targets.extend(function.image.locate(*number));
+        }
     }
 }
 
@@ -107,6 +134,12 @@ pub fn without_registers(bytes: &[u8]) -> u64 {
     instruction.operands.iter().fold(xxh3_64(instruction.opcode.to_string().as_bytes()), |hash, operand| {
         let operand = match *operand {
             Op::Nothing => return hash,
+            // The size of the frame, or the place of a slot.
+            Op::Immediate(_) | Op::ImmShift(..)
+                if ADD_OR_SUB_IMMEDIATE.has(word) && is_slot(register(word, BASE) as u16) =>
+            {
+                15
+            }
             Op::Register(size, number) if number != ZERO_REGISTER => size as u64,
             Op::RegisterOrSP(size, _) => size as u64,
             Op::SIMDRegister(size, _) => 8 + size as u64,

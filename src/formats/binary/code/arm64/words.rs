@@ -47,6 +47,10 @@ pub struct Effect {
     pub distance: Option<(i64, Access)>,
     /// A bit for each register that is overwritten.
     pub written: u32,
+    /// The constant that it adds to its base register, to access memory or to make an address.
+    pub offset: Option<i64>,
+    /// How many bytes it reads or writes there, at most.
+    pub width: i64,
     pub jumps: bool,
     pub ends_flow: bool,
 }
@@ -70,6 +74,26 @@ pub fn effect(word: u32) -> Effect {
         _ => Access::Jump,
     };
     effect.distance = distance.map(|distance| (distance, access));
+    effect.offset = instruction.operands.iter().find_map(|operand| match *operand {
+        Op::RegPreIndex(_, offset, _) => Some(offset.into()),
+        Op::Immediate(number) if matches!(opcode, ADD | SUB) => {
+            Some(i64::from(number) * if opcode == SUB { -1 } else { 1 })
+        }
+        Op::ImmShift(number, shift) if matches!(opcode, ADD | SUB) => {
+            Some((i64::from(number) << shift) * if opcode == SUB { -1 } else { 1 })
+        }
+        _ => None,
+    });
+    let width = |operand: &Op| match *operand {
+        Op::Register(size, _) => 4 << u32::from(size == a64::SizeCode::X),
+        Op::SIMDRegister(size, _) => 1 << size as u32,
+        _ => 0,
+    };
+    effect.width = match opcode {
+        ADD | SUB => 1,
+        _ if OFFSET_ACCESS.has(word) => access_size(word) as i64,
+        _ => instruction.operands.iter().map(width).sum(),
+    };
     effect.jumps = distance.is_some() && access == Access::Jump;
     effect.ends_flow = matches!(opcode, B | BR | RET | RETAA | RETAB | BRK | UDF);
     let written = match opcode {

@@ -76,6 +76,7 @@ pub fn read_sections<'a>(
             record,
             is_mapped: is_linked && role != Role::Ignored,
             is_ordered: role.is_content() && !is_variant_of(&name, &UNORDERED, '$'),
+            is_thread_local: name == ".tls",
             name,
             ..Section::default()
         });

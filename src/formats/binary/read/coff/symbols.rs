@@ -34,7 +34,7 @@ fn checksum(bytes: &[u8]) -> u32 {
 fn describe_definition(
     entry: &pe::ImageAuxSymbolSection,
     header: &pe::ImageSectionHeader,
-    own: usize,
+    [own, sections]: [usize; 2],
     section: &mut Section,
 ) {
     let record = &mut section.record;
@@ -47,6 +47,9 @@ fn describe_definition(
     let number = usize::from(entry.number.get(LE)) | usize::from(entry.high_number.get(LE)) << 16;
     if entry.selection == pe::IMAGE_COMDAT_SELECT_ASSOCIATIVE {
         record.word("kept with").push(Piece::Section(number));
+        if number > 0 && number <= sections {
+            record.target("which holds", Target::At(Location::new(number, 0)));
+        }
     } else {
         record
             .named(entry.selection)
@@ -121,7 +124,7 @@ pub fn read<'a, H: CoffHeader>(
                     describe_definition(
                         table.aux_section(index)?,
                         &headers[own - 1],
-                        own,
+                        [own, headers.len()],
                         &mut image.sections[own],
                     );
                 }

@@ -3,6 +3,7 @@
 use super::file::Elf;
 use crate::formats::binary::image::record::Record;
 use crate::formats::binary::image::section::Section;
+use crate::formats::binary::read::reader::LARGEST_PAGE;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, elf};
 
@@ -29,6 +30,17 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
             self.reader.image.add_header("segments", record);
         }
         self.check_sections_without_bytes();
+        // A section that lies far from the one before it was put there on purpose.
+        let mut mapped: Vec<&mut Section> =
+            self.reader.image.sections.iter_mut().filter(|it| it.is_mapped).collect();
+        mapped.sort_by_key(|it| it.address);
+        let mut previous_end = self.reader.image.base;
+        for section in mapped {
+            if section.address.saturating_sub(previous_end) > section.alignment.max(2 * LARGEST_PAGE as u64) {
+                section.record.number("placed at", section.address);
+            }
+            previous_end = previous_end.max(section.end());
+        }
     }
 
     /// A section without bytes has the offset at which the one before it ends, or the one that its address gives.

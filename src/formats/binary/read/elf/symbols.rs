@@ -24,6 +24,9 @@ enum Slot {
     Fact(usize),
 }
 
+/// What linkers and start-up code put at the edges of the data.
+const USUAL_MARKERS: &str = "data_start __data_start edata _edata __bss_start __bss_start__ __bss_end__ _bss_end__ end _end __end__ __dso_handle __TMC_END__";
+
 /// An assembler's own label, which only numbers things.
 fn is_label(name: &[u8]) -> bool {
     name.is_empty()
@@ -39,9 +42,56 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
         self.reader.image.is_stripped = self.reader.image.is_linked && table.is_empty();
         self.read_table(self.file.elf_dynamic_symbol_table(), Some(versions), &mut earlier)?;
         if self.reader.uses_symbols {
-            return self.read_table(table, None, &mut earlier);
+            let referents = self.read_table(table, None, &mut earlier)?;
+            self.note_marked_stretches();
+            return Ok(referents);
         }
         Ok(Vec::new())
+    }
+
+    /// Code can walk from one marker of its own to another, so the order of what lies between them counts.
+    fn note_marked_stretches(&mut self) {
+        let (endian, table, image) = (self.endian, self.file.elf_symbol_table(), &mut self.reader.image);
+        let mut by_section = std::collections::BTreeMap::<usize, Vec<(u64, &[u8], bool)>>::new();
+        for (index, symbol) in
+            table.enumerate().filter(|(_, it)| matches!(it.st_type(), elf::STT_NOTYPE | elf::STT_OBJECT))
+        {
+            let (Ok(Some(section)), Ok(name)) =
+                (table.symbol_section(endian, symbol, index), table.symbol_name(endian, symbol))
+            else {
+                continue;
+            };
+            if image.sections.get(section.0).is_some_and(|it| it.role.is_data() && !it.is_ordered)
+                && !is_label(name)
+                && !USUAL_MARKERS.split(' ').any(|it| it.as_bytes() == name)
+            {
+                let is_marker = symbol.st_type() == elf::STT_NOTYPE && symbol.st_size(endian).into() == 0;
+                by_section.entry(section.0).or_default().push((
+                    symbol.st_value(endian).into(),
+                    name,
+                    is_marker,
+                ));
+            }
+        }
+        for (section, mut symbols) in by_section {
+            let markers = symbols.iter().filter(|it| it.2).map(|it| it.0);
+            let Some((first, last)) =
+                markers.clone().min().zip(markers.max()).filter(|(first, last)| first < last)
+            else {
+                continue;
+            };
+            symbols.sort_unstable();
+            let mut record = Record::default();
+            symbols
+                .iter()
+                .filter(|it| (first..last).contains(&it.0))
+                .for_each(|it| _ = record.name(without_suffixes(it.1)).end_line());
+            image.add_fact(
+                Subject::Header,
+                format!("order between the markers in {}", image.sections[section].name).into_bytes(),
+                record,
+            );
+        }
     }
 
     /// The symbols whose addresses the program compares, so that a linker must not merge them.

@@ -1,0 +1,54 @@
+/* Real edits to scriptc, over 24 programs. `.ci/run` builds them into `$CHANGES`. */
+import path from "node:path";
+import { expect, test } from "vitest";
+import { compareDirectories } from "../../index.js";
+import { command } from "../support/run.js";
+
+function trees(change) {
+  if (!process.env.CHANGES) throw new Error("set CHANGES to where corpus/changes/build.mjs has built the programs");
+  return ["base", change].map((name) => path.join(process.env.CHANGES, name));
+}
+
+const reorder = { type: "reorder", summary: "allocas reordered" };
+const rule = (from, to) => ({ type: "rename", pattern: { removed: [from], added: [to] } });
+
+test.each([
+  ["renumber", "noise", []],
+  ["alloca-order", "differs", [reorder]],
+  [
+    "needle",
+    "differs",
+    [
+      {
+        sites: 6,
+        programs: ["crc32-checksum"],
+        pattern: { removed: ["$1 = lshr i32 $2, $3"], added: ["$1 = ashr i32 $2, $3"] },
+      },
+      reorder,
+    ],
+  ],
+  ["mangle", "renamed", [rule("sc_f_*", "sc_fn_*"), rule("sc_g_*", "sc_gv_*")]],
+  ["noinline", "differs", [{ sites: 57, pattern: { added: [expect.stringContaining(" noinline ")] } }]],
+  ["template-head", "differs", [{ kind: "ir", sites: 19, pattern: { removed: ["$1"], added: ['strConcat("", $1)'] } }]],
+  [
+    "extra-retain",
+    "differs",
+    [{ sites: 51, pattern: { added: [expect.stringContaining("retain"), expect.stringContaining("release")] } }],
+  ],
+])("%s", async (change, outcome, causes) => {
+  const report = await compareDirectories(...trees(change));
+  expect([report.outcome, report.groups.filter((group) => group.role === "cause")]).toMatchObject([outcome, causes]);
+  const units = report.programs.flatMap(({ name, files }) =>
+    files.flatMap((file) => file.units.map((unit) => ({ program: name, unit }))),
+  );
+  const isListed = ({ program, unit }) =>
+    unit.groups?.every((index) =>
+      report.groups[index].units.some((it) => it.program === program && it.name === unit.name),
+    );
+  expect(units.filter((it) => !isListed(it))).toEqual([]);
+  expect(
+    command(...trees(change))
+      .stdout.trimEnd()
+      .split("\n").length,
+  ).toBeLessThanOrEqual(40);
+});
