@@ -118,19 +118,16 @@ impl Alignment {
         };
         if is_machine_code {
             // Where several instructions would do, one with the same registers is the likeliest.
-            let same_loose_key =
-                |at: Sides<usize>| Sides::from_fn(|side| line(side, at[side]).loose_key).are_equal();
-            let score = |at| if same_loose_key(at) { 8 + u32::from(same_key(at)) } else { 0 };
+            let (key, score) = (|side, it| line(side, it).loose_key, |at| 8 + u32::from(same_key(at)));
             let has_minor =
                 |rows: &[Places]| rows.iter().filter_map(|row| row.paired()).any(|at| !same_key(at));
             let stretches = stretches(&places, 3, |row| !is_shared(row));
-            places = stretches
-                .flat_map(
-                    |(rows, is_near)| {
-                        if is_near && has_minor(rows) { realign(rows, score) } else { rows.to_vec() }
-                    },
-                )
-                .collect();
+            places =
+                stretches
+                    .flat_map(|(rows, is_near)| {
+                        if is_near && has_minor(rows) { realign(rows, key, score) } else { rows.to_vec() }
+                    })
+                    .collect();
             let labels = Labels::new(listings, &places);
             let state = |at: Sides<usize>| if same_key(at) { State::Same } else { State::Minor };
             let row = |lines: Places| Row {

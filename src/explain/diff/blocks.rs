@@ -1,7 +1,7 @@
 //! Finds which block became which, so that a block that only moved is aligned with itself.
 
 use super::listing::Listing;
-use super::sequence::{align, is_shared, shared};
+use super::sequence::shared;
 use crate::base::hash::mix;
 use crate::base::sides::{Side, Sides};
 use crate::model::sink::LineRole;
@@ -14,12 +14,37 @@ const DEPTH: usize = 3;
 /// With more pairs of blocks left than this, only neighbours are compared.
 const MOST_COMPARED: usize = 4096;
 
+/// A list of blocks for each block, all in one vector.
+struct Edges {
+    targets: Vec<usize>,
+    starts: Vec<usize>,
+}
+
+impl Edges {
+    /// Each edge is from a block to a block. Those from one keep their order.
+    fn new(blocks: usize, edges: impl DoubleEndedIterator<Item = [usize; 2]> + Clone) -> Self {
+        let mut starts = vec![0; blocks + 1];
+        edges.clone().for_each(|[from, _]| starts[from] += 1);
+        (1..=blocks).for_each(|block| starts[block] += starts[block - 1]);
+        let mut targets = vec![0; starts[blocks]];
+        for [from, to] in edges.rev() {
+            starts[from] -= 1;
+            targets[starts[from]] = to;
+        }
+        Self { targets, starts }
+    }
+
+    fn of(&self, block: usize) -> &[usize] {
+        &self.targets[self.starts[block]..self.starts[block + 1]]
+    }
+}
+
 /// One function's blocks. The first is whatever comes before the first label, and never moves.
 struct Blocks<'b> {
+    listing: &'b Listing<'b>,
     lines: Vec<&'b [usize]>,
-    sorted_keys: Vec<Vec<u64>>,
-    successors: Vec<Vec<usize>>,
-    predecessors: Vec<Vec<usize>>,
+    successors: Edges,
+    predecessors: Edges,
     /// A hash of each block's lines, and then with those of ever more distant neighbours.
     signatures: Vec<Vec<u64>>,
 }
@@ -28,35 +53,44 @@ impl<'b> Blocks<'b> {
     fn new(listing: &'b Listing<'b>, body: &'b [usize]) -> Self {
         let lines: Vec<&[usize]> =
             body.chunk_by(|_, &next| listing.lines[next].role != LineRole::Label).collect();
-        let mut block_of = vec![None; listing.local_count];
+        let (mut block_of, mut edges) = (vec![0; listing.local_count], Vec::new());
         for (block, own) in lines.iter().enumerate().skip(1) {
-            listing.definitions(own[0]).for_each(|label| block_of[label] = Some(block));
+            listing.definitions(own[0]).for_each(|label| block_of[label] = block as u32);
         }
-        let targets = |own: &&[usize]| {
-            own.iter().flat_map(|&line| listing.uses(line)).filter_map(|it| block_of[it]).collect()
-        };
-        let successors: Vec<Vec<usize>> = lines.iter().map(targets).collect();
-        let mut predecessors = vec![Vec::new(); lines.len()];
-        for (block, targets) in successors.iter().enumerate() {
-            targets.iter().for_each(|&target| predecessors[target].push(block));
+        let mut contents = vec![0; lines.len()];
+        for (block, &line) in
+            lines.iter().enumerate().flat_map(|(block, own)| own.iter().map(move |it| (block, it)))
+        {
+            contents[block] = mix(contents[block], listing.lines[line].loose_key);
+            edges.extend(
+                listing.uses(line).filter(|&it| block_of[it] > 0).map(|it| [block, block_of[it] as usize]),
+            );
         }
-        let content =
-            |own: &&[usize]| own.iter().fold(0, |hash, &line| mix(hash, listing.lines[line].loose_key));
-        let deeper = |last: &Vec<u64>| {
+        let successors = Edges::new(lines.len(), edges.iter().copied());
+        let predecessors = Edges::new(lines.len(), edges.iter().map(|&[from, to]| [to, from]));
+        let mut signatures = vec![contents];
+        for depth in 0..DEPTH {
+            let last = &signatures[depth];
             let signature = |block: usize| {
-                let before = predecessors[block].iter().fold(0u64, |sum, &it| sum.wrapping_add(last[it]));
-                successors[block].iter().fold(mix(last[block], before), |hash, &it| mix(hash, last[it]))
+                let before = predecessors.of(block).iter().fold(0u64, |sum, &it| sum.wrapping_add(last[it]));
+                successors.of(block).iter().fold(mix(last[block], before), |hash, &it| mix(hash, last[it]))
             };
-            Some((0..last.len()).map(signature).collect())
-        };
-        let signatures = std::iter::successors(Some(lines.iter().map(content).collect()), deeper)
-            .take(DEPTH + 1)
-            .collect();
-        let mut sorted_keys: Vec<Vec<u64>> =
-            lines.iter().map(|own| own.iter().map(|&line| listing.lines[line].loose_key).collect()).collect();
-        sorted_keys.iter_mut().for_each(|keys| keys.sort_unstable());
-        Self { sorted_keys, lines, successors, predecessors, signatures }
+            signatures.push((0..last.len()).map(signature).collect());
+        }
+        Self { listing, lines, successors, predecessors, signatures }
     }
+
+    fn sorted_keys(&self, block: usize) -> Vec<u64> {
+        let mut keys: Vec<u64> =
+            self.lines[block].iter().map(|&line| self.listing.lines[line].loose_key).collect();
+        keys.sort_unstable();
+        keys
+    }
+}
+
+/// The percentage of their lines that two blocks share.
+fn likeness(keys: Sides<&[u64]>) -> usize {
+    200 * shared(keys) / (keys.baseline.len() + keys.candidate.len())
 }
 
 struct Matcher<'b> {
@@ -94,20 +128,21 @@ impl Matcher<'_> {
 
     /// Links the neighbours of linked blocks that `accept` approves, and theirs in turn.
     fn spread(&mut self, accept: impl Fn(&Self, Sides<usize>) -> bool) {
-        let mut next = 0;
+        let (mut next, mut neighbours) = (0, Vec::new());
         while let Some(&pair) = self.pairs.get(next) {
-            let after = Sides::from_fn(|side| &self.blocks[side].successors[pair[side]]);
+            let after = Sides::from_fn(|side| self.blocks[side].successors.of(pair[side]));
             let is_open = |side: Side, block: usize| self.partners[side][block].is_none();
             let lone_before = Sides::from_fn(|side| {
-                let mut open = self.blocks[side].predecessors[pair[side]]
+                let mut open = self.blocks[side]
+                    .predecessors
+                    .of(pair[side])
                     .iter()
                     .copied()
                     .filter(|&it| is_open(side, it));
                 open.next().filter(|_| open.next().is_none())
             });
-            let neighbours: Vec<_> =
-                after.map(|it| it.iter().copied()).zip().chain(lone_before.paired()).collect();
-            for pair in neighbours {
+            neighbours.extend(after.map(|it| it.iter().copied()).zip().chain(lone_before.paired()));
+            for pair in neighbours.drain(..) {
                 if self.is_open(pair) && accept(self, pair) {
                     self.link(pair);
                 }
@@ -120,14 +155,8 @@ impl Matcher<'_> {
         Sides::from_fn(|side| self.blocks[side].signatures[0][pair[side]]).are_equal()
     }
 
-    /// The percentage of their lines that two blocks share.
-    fn likeness(&self, pair: Sides<usize>) -> usize {
-        let keys = Sides::from_fn(|side| &self.blocks[side].sorted_keys[pair[side]][..]);
-        200 * shared(keys) / (keys.baseline.len() + keys.candidate.len())
-    }
-
     fn linked_neighbours(&self, pair: Sides<usize>) -> usize {
-        let count = |edges: Sides<&Vec<usize>>| {
+        let count = |edges: Sides<&[usize]>| {
             edges
                 .baseline
                 .iter()
@@ -135,8 +164,8 @@ impl Matcher<'_> {
                 .filter(|&&it| self.partners.baseline[it].is_some_and(|it| edges.candidate.contains(&it)))
                 .count()
         };
-        count(Sides::from_fn(|side| &self.blocks[side].successors[pair[side]]))
-            + count(Sides::from_fn(|side| &self.blocks[side].predecessors[pair[side]]))
+        count(Sides::from_fn(|side| self.blocks[side].successors.of(pair[side])))
+            + count(Sides::from_fn(|side| self.blocks[side].predecessors.of(pair[side])))
     }
 
     /// Links what is left by its lines and its neighbours, the best pairs first.
@@ -145,11 +174,19 @@ impl Matcher<'_> {
             (0..self.partners[side].len()).filter(|&it| self.partners[side][it].is_none()).collect::<Vec<_>>()
         });
         if open.baseline.len() * open.candidate.len() > MOST_COMPARED {
-            return self.spread(|matcher, pair| matcher.likeness(pair) >= 50);
+            return self.spread(|matcher, pair| {
+                likeness(Sides::from_fn(|side| matcher.blocks[side].sorted_keys(pair[side])).as_slices())
+                    >= 50
+            });
         }
+        let open = Sides::from_fn(|side| {
+            open[side].iter().map(|&it| (it, self.blocks[side].sorted_keys(it))).collect::<Vec<_>>()
+        });
         let pairs =
-            open.baseline.iter().flat_map(|&old| open.candidate.iter().map(move |&new| Sides::new(old, new)));
-        let alike = pairs.map(|pair| (self.likeness(pair), pair)).filter(|&(likeness, _)| likeness >= 50);
+            open.baseline.iter().flat_map(|old| open.candidate.iter().map(move |new| Sides::new(old, new)));
+        let alike = pairs
+            .map(|pair| (likeness(pair.map(|it| &it.1[..])), pair.map(|it| it.0)))
+            .filter(|&(likeness, _)| likeness >= 50);
         let mut scored: Vec<_> = alike
             .map(|(likeness, pair)| (Reverse(likeness + 40 * self.linked_neighbours(pair)), pair))
             .collect();
@@ -186,15 +223,10 @@ pub fn reorder(listings: Sides<&Listing>, bodies: Sides<&[usize]>) -> Option<(Ve
     if places.is_sorted() {
         return None;
     }
-    let old: Vec<usize> = (0..places.len()).collect();
-    let mut new = old.clone();
+    let mut new: Vec<usize> = (0..places.len()).collect();
     new.sort_by_key(|&block| places[block]);
-    let moved = align(Sides::new(&old[..], &new))
-        .into_iter()
-        .filter(|row| !is_shared(row))
-        .filter_map(|row| row.baseline);
-    Some((
-        new.iter().flat_map(|&block| lines[block]).copied().collect(),
-        moved.map(|block| lines[block].len()).sum(),
-    ))
+    // The blocks that stay are about those between two others that keep their order.
+    let stay =
+        new.windows(2).filter(|pair| pair[0] + 1 == pair[1]).map(|pair| lines[pair[1]].len()).sum::<usize>();
+    Some((new.iter().flat_map(|&block| lines[block]).copied().collect(), bodies.candidate.len() - stay))
 }

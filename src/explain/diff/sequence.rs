@@ -11,6 +11,9 @@ const WINDOWS: [usize; 2] = [64, 256];
 /// After a stretch that is mostly new, this many equal items in a row bring the sides back in line.
 const ANCHOR: usize = 32;
 
+/// How far aligning again may shift items beyond where they are.
+const DRIFT: isize = 6;
+
 /// An item's index in the baseline, in the candidate, or in both.
 pub type Places = Sides<Option<usize>>;
 
@@ -136,19 +139,33 @@ pub fn stretches(
     let mut start = 0;
     std::iter::from_fn(move || {
         let near = *is_near.get(start)?;
-        let length = is_near[start..].iter().take(8 * reach).take_while(|&&it| it == near).count();
+        let length = is_near[start..].iter().take(5 * reach).take_while(|&&it| it == near).count();
         start += length;
         Some((&rows[start - length..start], near && rows[start - length..start].iter().any(is_shared)))
     })
 }
 
-/// The items of these rows in the alignment with the highest score.
-pub fn realign(rows: &[Places], score: impl Fn(Sides<usize>) -> u32) -> Vec<Places> {
+/// The items of these rows in the alignment with the highest score. Only items with equal keys pair.
+pub fn realign(
+    rows: &[Places],
+    key: impl Fn(Side, usize) -> u64,
+    score: impl Fn(Sides<usize>) -> u32,
+) -> Vec<Places> {
     let items = unzip(rows.iter().copied());
-    let rows = align_by_score(items.as_ref().map(Vec::len), |at| {
-        score(Sides::from_fn(|side| items[side][at[side]]))
+    let keys = Sides::from_fn(|side| items[side].iter().map(|&it| key(side, it)).collect::<Vec<_>>());
+    // The best alignment stays close to the present one.
+    let offsets = rows.iter().scan(0, |offset: &mut isize, row| {
+        *offset += isize::from(row.candidate.is_some()) - isize::from(row.baseline.is_some());
+        Some(*offset)
     });
-    look_up(rows, items.as_slices()).collect()
+    let near = offsets.clone().fold(0, isize::min) - DRIFT..=offsets.fold(0, isize::max) + DRIFT;
+    let score = |at: Sides<usize>| match keys.baseline[at.baseline] == keys.candidate[at.candidate]
+        && near.contains(&(at.candidate as isize - at.baseline as isize))
+    {
+        true => score(Sides::from_fn(|side| items[side][at[side]])),
+        false => 0,
+    };
+    look_up(align_by_score(items.as_ref().map(Vec::len), score), items.as_slices()).collect()
 }
 
 /// How many items two sorted lists share.

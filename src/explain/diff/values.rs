@@ -5,7 +5,6 @@
 
 use super::listing::Listing;
 use super::sequence::{Places, realign, stretches};
-use crate::base::hash::mix;
 use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
 use crate::model::sink::LineRole;
@@ -23,10 +22,11 @@ pub struct Values<'v> {
     partners: Sides<Vec<Option<usize>>>,
 }
 
-/// For one side's lines: hashes of where their operands come from, ever further back, and one of their users.
+/// A line's surroundings: hashes of where its operands come from, ever further back, and one of its users.
+#[derive(Clone, Copy, Default)]
 struct Surroundings {
-    sources: Vec<Vec<u64>>,
-    users: Vec<u64>,
+    sources: [u32; DEPTH],
+    users: u32,
 }
 
 impl<'v> Values<'v> {
@@ -120,62 +120,63 @@ impl<'v> Values<'v> {
         unpaired.with(pairs)
     }
 
-    fn surroundings(&self, side: Side) -> Surroundings {
+    fn surroundings(&self, side: Side) -> Vec<Surroundings> {
         let listing = self.listings[side];
-        let lines = 0..listing.lines.len();
-        let mut users = vec![0u64; listing.local_count];
-        for line in lines.clone() {
-            listing
-                .uses(line)
-                .for_each(|local| users[local] = users[local].wrapping_add(listing.lines[line].key));
-        }
-        let deeper = |last: &Vec<u64>| {
-            let mut values = vec![0; listing.local_count];
-            for line in lines.clone() {
-                for local in listing.definitions(line) {
-                    values[local] =
-                        self.partners[side][local].map_or(last[line], |_| self.meaning(side, local));
-                }
+        let mut lines = vec![Surroundings::default(); listing.lines.len()];
+        // Each local stands for its partner if it has one, or else for its definition.
+        let mut values: Vec<_> = (0..listing.local_count)
+            .map(|it| (self.partners[side][it].map(|_| [self.meaning(side, it) as u32; DEPTH]), 0u32))
+            .collect();
+        for (index, (line, own)) in listing
+            .lines
+            .iter()
+            .zip(&mut lines)
+            .enumerate()
+            .filter(|(_, (line, _))| line.role != LineRole::Label)
+        {
+            let key = line.key as u32;
+            own.sources = [key; DEPTH];
+            for local in listing.uses(index) {
+                let (sources, users) = &mut values[local];
+                own.sources = std::array::from_fn(|depth| {
+                    (own.sources[depth].rotate_left(5) ^ sources.unwrap_or_default()[depth])
+                        .wrapping_mul(0x9e37_79b9)
+                });
+                *users = users.wrapping_add(key);
             }
-            Some(
-                lines
-                    .clone()
-                    .map(|line| listing.uses(line).fold(last[line], |hash, it| mix(hash, values[it])))
-                    .collect(),
-            )
-        };
-        let keys = listing.lines.iter().map(|line| line.key).collect();
-        Surroundings {
-            sources: std::iter::successors(Some(keys), deeper).skip(1).take(DEPTH).collect(),
-            users: lines
-                .clone()
-                .map(|line| listing.definitions(line).fold(0, |hash, it| mix(hash, users[it])))
-                .collect(),
+            let shallower =
+                std::array::from_fn(|depth| depth.checked_sub(1).map_or(key, |it| own.sources[it]));
+            listing.definitions(index).for_each(|local| _ = values[local].0.get_or_insert(shallower));
         }
+        for (index, own) in lines.iter_mut().enumerate() {
+            own.users = listing
+                .locals(index)
+                .first()
+                .filter(|it| it.is_definition)
+                .map_or(0, |it| values[it.number as usize].1);
+        }
+        lines
     }
 
     /// Aligns the rows near each difference again, and pairs the values that equal lines define.
     pub fn realign(&mut self, rows: Vec<Places>) -> Vec<Places> {
         let around = Sides::from_fn(|side| self.surroundings(side));
         let same_source = |at: Sides<usize>, depth: usize| {
-            Sides::from_fn(|side| around[side].sources[depth][at[side]]).are_equal()
+            Sides::from_fn(|side| around[side][at[side]].sources[depth]).are_equal()
         };
         let mut realigned = Vec::with_capacity(rows.len());
         for (stretch, is_near) in
             stretches(&rows, REACH, |row| !row.paired().is_some_and(|at| same_source(at, 0)))
         {
             let score = |at: Sides<usize>| {
-                if !Sides::from_fn(|side| self.listings[side].lines[at[side]].key).are_equal() {
-                    return 0;
-                }
-                let same_users = Sides::from_fn(|side| around[side].users[at[side]]).are_equal();
+                let same_users = Sides::from_fn(|side| around[side][at[side]].users).are_equal();
                 let sources = (0..DEPTH).filter(|&depth| same_source(at, depth)).count() as u32;
                 let agrees = self.uses(at).chain(self.definitions(at)).all(|pair| self.agree(pair));
                 1 + u32::from(same_users) + if agrees { 6 + 2 * sources } else { 0 }
             };
             let done = realigned.len();
             if is_near {
-                realigned.extend(realign(stretch, score))
+                realigned.extend(realign(stretch, |side, line| self.listings[side].lines[line].key, score))
             } else {
                 realigned.extend(stretch)
             }

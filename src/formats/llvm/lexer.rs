@@ -49,8 +49,12 @@ pub fn after_brackets(line: &[u8]) -> &[u8] {
 }
 
 /// One spelling for each name: `"\61"` is `a`, and `01` is `1`.
-#[inline]
+#[inline(always)]
 pub fn canonical(name: &[u8]) -> Cow<'_, [u8]> {
+    if matches!(name, [b'0' | b'"', _, ..]) { respelled(name) } else { name.into() }
+}
+
+fn respelled(name: &[u8]) -> Cow<'_, [u8]> {
     match name {
         [b'0', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit) => {
             name[run_length(&name[..rest.len()], |byte| byte == b'0')..].into()

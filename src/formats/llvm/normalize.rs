@@ -115,7 +115,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn line_end(&mut self, at: usize) -> usize {
         if self.text.get(at) == Some(&b'\n') {
             at
@@ -331,7 +331,7 @@ fn without_separator(text: &[u8]) -> &[u8] {
 }
 
 /// Empty lines, comments, and the records and calls that only describe variables to a debugger.
-#[inline]
+#[inline(always)]
 fn is_skipped(line: &[u8]) -> bool {
     let stands_alone = || {
         matches!(after_brackets(line.lines().next().unwrap_or_default()).first(), None | Some(b',' | b'#'))

@@ -53,9 +53,8 @@ impl Image<'_> {
 
     /// Where a number that was not taken for a pointer would lead, unless it is surely a plain number.
     pub fn possible_pointer(&self, value: u64) -> Option<Location> {
-        self.locate(value).filter(|it| {
-            self.fixed_extents.is_some() && self.sections[it.section].role.is_data() && !is_round(value)
-        })
+        self.fixed_extents.as_ref()?;
+        self.locate(value).filter(|it| self.sections[it.section].role.is_data() && !is_round(value))
     }
 
     /// The pointers among the words of a section's data.
