@@ -75,9 +75,9 @@ node?: NodeChange, lines: Array<HunkLine>,
  */
 cut: boolean,
 /**
- * In a report: the index in `groups` of its first change.
+ * In a report: the indexes in `groups` of its changes, and the first of those.
  */
-group?: number, };
+groups: Array<number>, group?: number, };
 
 export type Unit = {
 /**

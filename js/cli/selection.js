@@ -59,7 +59,7 @@ function select(report, { filter, stage, group }) {
   const inGroup = (unit) => {
     if (!wanted) return unit;
     const groups = unit.groups?.filter((index) => wanted.has(index)) ?? [];
-    const hunks = unit.hunks?.filter((hunk) => hunk.group === undefined || wanted.has(hunk.group));
+    const hunks = unit.hunks?.filter((hunk) => hunk.groups?.some((index) => wanted.has(index)) ?? true);
     return groups.length > 0 ? { ...unit, groups, ...(hunks && { hunks }) } : null;
   };
   const programs = report.programs.flatMap((program) => {

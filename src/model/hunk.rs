@@ -21,12 +21,14 @@ pub struct Hunk {
     /// Something was left out. A line's `omitted`, or a count in its text, says where and how much.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub cut: bool,
-    /// In a report: the index in `groups` of its first change.
+    /// In a report: the indexes in `groups` of its changes, and the first of those.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub groups: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
-    /// The index, among the unit's sites, of its first change.
+    /// The indexes of its changes among the unit's sites.
     #[serde(skip)]
-    pub site: usize,
+    pub sites: Vec<usize>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Serialize)]

@@ -325,17 +325,15 @@ pub fn gather(programs: &mut [Program]) -> Vec<ChangeGroup> {
         .collect();
     for (number, program, place, site, change_type) in memberships {
         let unit = &mut programs[program].report.files[place.file].findings.units[place.unit];
-        unit.groups.extend((unit.groups.last() != Some(&number)).then_some(number));
-        unit.group.get_or_insert(number);
-        let is_own = |hunk: &&mut crate::model::hunk::Hunk| {
-            site.map_or(change_type == ChangeType::Edit, |site| site == hunk.site)
+        let enter = |groups: &mut Vec<usize>, first: &mut Option<usize>| {
+            groups.extend((groups.last() != Some(&number)).then_some(number));
+            first.get_or_insert(number);
         };
-        unit.diff
-            .hunks
-            .iter_mut()
-            .flatten()
-            .filter(is_own)
-            .for_each(|hunk| _ = hunk.group.get_or_insert(number));
+        enter(&mut unit.groups, &mut unit.group);
+        let hunks = unit.diff.hunks.iter_mut().flatten();
+        let own = hunks
+            .filter(|hunk| site.map_or(change_type == ChangeType::Edit, |site| hunk.sites.contains(&site)));
+        own.for_each(|hunk| enter(&mut hunk.groups, &mut hunk.group));
     }
     let mut described: Vec<_> = described.into_iter().map(Some).collect();
     order.into_iter().filter_map(|it| described[it].take()).collect()

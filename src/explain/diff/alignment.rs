@@ -3,7 +3,7 @@
 use super::blocks;
 use super::labels::Labels;
 use super::listing::Listing;
-use super::sequence::{Places, align, is_shared, look_up, realign, stretches};
+use super::sequence::{Places, align, is_shared, look_up, realign, shared, stretches};
 use super::values::Values;
 use crate::base::hash::mix;
 use crate::base::keyed::Unpaired;
@@ -73,20 +73,21 @@ impl Alignment {
     pub fn new(listings: Sides<&Listing>, is_machine_code: bool) -> Self {
         let attempt = |with_appendix| {
             let parts = listings.map(|listing| Parts::new(listing, with_appendix));
-            let in_order = || Self::of_parts(listings, parts.as_ref(), is_machine_code);
-            let Some((blocks, moved)) = blocks::reorder(listings, parts.as_ref().map(|it| &it.blocks[..]))
+            let in_order = Self::of_parts(listings, parts.as_ref(), is_machine_code);
+            let bodies = parts.as_ref().map(|it| &it.blocks[..]);
+            let Some(blocks) =
+                in_order.may_have_moves(listings).then(|| blocks::reorder(listings, bodies)).flatten()
             else {
-                return in_order();
+                return in_order;
             };
-            let reordered = Parts { blocks, ..parts.candidate.clone() };
-            let mut sorted =
-                Self::of_parts(listings, Sides::new(&parts.baseline, &reordered), is_machine_code);
+            let mut sorted = Self::of_parts(
+                listings,
+                Sides::new(&parts.baseline, &Parts { blocks, ..parts.candidate.clone() }),
+                is_machine_code,
+            );
             sorted.reordered.push(Reordered::Blocks);
-            // Blocks can be matched wrongly, so the simpler account is taken where it is as short.
-            (moved <= sorted.changes())
-                .then(in_order)
-                .filter(|it| it.changes() <= sorted.changes())
-                .unwrap_or(sorted)
+            // Blocks can be matched wrongly, so they are said to have moved only where that is the shorter account.
+            if sorted.changes() < in_order.changes() { sorted } else { in_order }
         };
         let alignment = attempt(false);
         let is_silent =
@@ -97,6 +98,18 @@ impl Alignment {
         }
         alignment.find_moves(listings);
         alignment
+    }
+
+    /// Whether a fair share of what one side lost is among what the other gained.
+    fn may_have_moves(&self, listings: Sides<&Listing>) -> bool {
+        let mut keys = Sides::<Vec<u64>>::default();
+        self.rows
+            .iter()
+            .filter(|row| row.differs())
+            .flat_map(Row::each)
+            .for_each(|(side, line)| keys[side].push(listings[side].lines[line].loose_key));
+        keys.as_mut().into_iter().for_each(|keys| keys.sort_unstable());
+        4 * shared(keys.as_slices()) > keys.baseline.len().min(keys.candidate.len())
     }
 
     fn changes(&self) -> usize {

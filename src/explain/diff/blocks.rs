@@ -123,6 +123,18 @@ impl Matcher<'_> {
         let unique = found.into_values().filter(|it| it.map(|(count, _)| count) == Sides::both(1));
         let mut pairs: Vec<_> = unique.map(|it| it.map(|(_, block)| block)).collect();
         pairs.sort_unstable();
+        // An edit can make a block look like another, but then their neighbours disagree.
+        let has_linked_neighbour = |block: usize| {
+            let Blocks { successors, predecessors, .. } = &self.blocks.baseline;
+            successors
+                .of(block)
+                .iter()
+                .chain(predecessors.of(block))
+                .any(|&it| self.partners.baseline[it].is_some())
+        };
+        pairs.retain(|&pair| {
+            depth > 0 || self.linked_neighbours(pair) > 0 || !has_linked_neighbour(pair.baseline)
+        });
         pairs.into_iter().for_each(|pair| self.link(pair));
     }
 
@@ -199,8 +211,8 @@ impl Matcher<'_> {
     }
 }
 
-/// The candidate's lines with its blocks in the baseline's order, and how many lines that moves. `None` if it moves none.
-pub fn reorder(listings: Sides<&Listing>, bodies: Sides<&[usize]>) -> Option<(Vec<usize>, usize)> {
+/// The candidate's lines with its blocks in the baseline's order. `None` if they are in it already.
+pub fn reorder(listings: Sides<&Listing>, bodies: Sides<&[usize]>) -> Option<Vec<usize>> {
     let blocks = Sides::from_fn(|side| Blocks::new(listings[side], bodies[side]));
     let counts = blocks.as_ref().map(|it| it.lines.len());
     if counts.baseline.min(counts.candidate) < 3 {
@@ -225,8 +237,5 @@ pub fn reorder(listings: Sides<&Listing>, bodies: Sides<&[usize]>) -> Option<(Ve
     }
     let mut new: Vec<usize> = (0..places.len()).collect();
     new.sort_by_key(|&block| places[block]);
-    // The blocks that stay are about those between two others that keep their order.
-    let stay =
-        new.windows(2).filter(|pair| pair[0] + 1 == pair[1]).map(|pair| lines[pair[1]].len()).sum::<usize>();
-    Some((new.iter().flat_map(|&block| lines[block]).copied().collect(), bodies.candidate.len() - stay))
+    Some(new.iter().flat_map(|&block| lines[block]).copied().collect())
 }

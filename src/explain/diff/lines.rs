@@ -18,6 +18,7 @@ use crate::model::hunk::Hunk;
 use crate::model::sink::{LineRole, Sink};
 use crate::model::site::Phrase;
 use foldhash::HashSet;
+use std::collections::BTreeSet;
 
 /// Removed and added lines are paired this many rows at a time, if they share this percentage of their words.
 const PAIRING_WINDOW: usize = 32;
@@ -202,7 +203,12 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
         sites.push(site(&writer, own.iter().map(|&(_, row)| rows[row]).collect()));
     }
     let hunk = |range: &std::ops::Range<usize>| Hunk {
-        site: site_of.range(range.start..).next().map_or(0, |(_, &site)| site),
+        sites: site_of
+            .range(range.clone())
+            .map(|(_, &site)| site)
+            .collect::<BTreeSet<_>>()
+            .into_iter()
+            .collect(),
         ..writer.hunk(&rows[range.clone()], wanted.limit(LONGEST_RUN))
     };
     let mut hunks: Vec<Hunk> = ranges.iter().map(hunk).collect();

@@ -333,8 +333,13 @@ pub fn diff(nodes: Sides<Nodes>, starts: Sides<usize>, sources: Sides<&SourceLin
             let (line, text) = sources[side].line(&file, offset).unzip();
             Some(SourcePlace { file, offset, line, text })
         });
-        let mut hunk =
-            Hunk { path: Some(walk.path(change.place)), source, node: change.node, site, ..Hunk::default() };
+        let mut hunk = Hunk {
+            path: Some(walk.path(change.place)),
+            source,
+            node: change.node,
+            sites: vec![site],
+            ..Hunk::default()
+        };
         let is_whole = wanted.hunks == Hunks::Full && change.keys.is_empty() && change.node.is_none();
         let phrases =
             walk.phrases(change, &known, if is_whole { Unchanged::Printed } else { Unchanged::Elided }, most);
