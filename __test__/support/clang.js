@@ -65,6 +65,9 @@ export const UNDECODED = {
   "i386 ELF": ["i386-linux-gnu", elf(), "-fno-pic"],
   "big-endian PowerPC ELF": ["powerpc-linux-gnu", elf(), "-fno-pic"],
   "RISC-V object": ["riscv64-linux-gnu"],
+};
+
+export const WASM = {
   "wasm object": ["wasm32"],
   "wasm module": ["wasm32", wasm],
 };
@@ -75,7 +78,7 @@ export function sampleBuilder(file) {
   return (form, ...defines) => {
     const key = [form, ...defines].join();
     if (built.has(key)) return built.get(key);
-    const [target, link, ...flags] = DECODED[form] ?? UNDECODED[form];
+    const [target, link, ...flags] = DECODED[form] ?? UNDECODED[form] ?? WASM[form];
     const [object, output] = [file(`${built.size}/sample.o`, ""), file(`${built.size}/sample.out`)];
     run("clang", [
       `--target=${target}`,

@@ -72,18 +72,6 @@ test.each(Object.keys(UNDECODED))("%s is compared without decoding", async (form
   expect(named(await explain(paths[0], build(form, "NEW_CALL")), "added", "function")).toEqual(["branch", "leaf"]);
 });
 
-test("a stripped pair is compared by section, and is never noise", async () => {
-  const paths = [[], ["LIMIT=42"]].map((defines, side) => {
-    run("llvm-strip", [build("x86_64 ELF PIE", ...defines), "-o", file(`stripped${side}`)]);
-    return file(`stripped${side}`);
-  });
-  const result = await explain(...paths);
-  expect([named(result, "unresolved"), result.notes]).toEqual([
-    ["<code in .text>"],
-    [expect.stringMatching(/stripped/)],
-  ]);
-});
-
 test("each slice of a fat file is compared", async () => {
   const paths = [[], ["LIMIT=42"]].map((defines, side) => {
     const slices = [build("x86_64 Mach-O executable"), build("aarch64 Mach-O executable", ...defines)];

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
 import { parseNm, readSymbols } from "../../index.js";
-import { DECODED, UNDECODED, sampleBuilder } from "../support/clang.js";
+import { DECODED, UNDECODED, WASM, sampleBuilder } from "../support/clang.js";
 import { run, scratch } from "../support/run.js";
 
 const file = scratch();
@@ -11,7 +11,7 @@ const nm = (tool, path, ...flags) =>
 const rows = (symbols) => symbols.map(({ address, type, name }) => `${name} ${type} ${address}`);
 const sizes = (symbols) => symbols.map(({ name, size }) => `${name} ${size ?? 0}`).sort();
 
-test.each(Object.keys({ ...DECODED, ...UNDECODED }))("%s agrees with llvm-nm, and has sizes", (form) => {
+test.each(Object.keys({ ...DECODED, ...UNDECODED, ...WASM }))("%s agrees with llvm-nm, and has sizes", (form) => {
   const isCompared = ({ type }) => form !== "wasm module" || /t/i.test(type);
   const [ours, theirs] = [readSymbols(build(form)), nm("llvm-nm", build(form), "-S").filter(isCompared)];
   expect(rows(ours).sort()).toEqual(rows(theirs).sort());

@@ -24,7 +24,7 @@ async function report(paths, areTrees, { noise, hunks, signal, onProgress }) {
   let told = 0;
   const tell = () => {
     const [done, files] = progress.read();
-    while (onProgress && told < done) onProgress(++told, files);
+    for (; told < done; told++) onProgress?.(told + 1, files);
   };
   const settings = JSON.stringify({ noise: Boolean(noise), hunks, uncounted: [...CACHEGRIND_EXCLUDED] });
   const finished = await inBackground(signal, async (cancellation) => {

@@ -68,9 +68,9 @@ function fileFindings(file, show) {
       },
     ];
   }
-  /** @type {(unit: Unit, kind: string) => import("./view").Finding} */
-  const finding = (unit, kind) => ({
-    kind,
+  /** @type {(unit: Unit, label: string) => import("./view").Finding} */
+  const finding = (unit, label) => ({
+    kind: label,
     name: unit.displayName ?? unit.name,
     status: unit.status,
     detail: unitDetail(unit),

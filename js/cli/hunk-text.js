@@ -11,6 +11,8 @@ const { counted } = require("./words.js");
 /** A longer line is clipped round its first difference, unless all is shown. */
 const WIDTH = 140;
 
+const CLIPPED = /…\[(\d+) characters\]…/g;
+
 /**
  * @param {Line} line
  * @param {Styles} style
@@ -18,14 +20,27 @@ const WIDTH = 140;
  * @param {number} difference Where it first differs from its counterpart.
  */
 function lineText({ op, text, marks = [] }, style, width = Infinity, difference = 0) {
-  const start = text.length > width && difference > width * 0.7 ? difference - Math.floor(width * 0.3) : 0;
-  const end = text.length - start > width + 20 ? start + width : text.length;
+  // The library may have clipped it already, and its counts must come through whole.
+  const clips = [...text.matchAll(CLIPPED)].map((match) => ({
+    from: match.index,
+    to: match.index + match[0].length,
+    count: Number(match[1]),
+  }));
+  const past = (/** @type {number} */ at) => clips.find(({ from, to }) => from < at && at < to)?.to ?? at;
+  const start = past(text.length > width && difference > width * 0.7 ? difference - Math.floor(width * 0.3) : 0);
+  const end = text.length - start > width + 20 ? past(start + width) : text.length;
+  /** @type {(from: number, to: number) => number} */
+  const length = (from, to) =>
+    clips.reduce(
+      (sum, clip) => sum + (clip.from >= from && clip.to <= to ? clip.count - (clip.to - clip.from) : 0),
+      to - from,
+    );
   const [colour, marked] =
     op === "-" ? [style.red, style.markedRed] : op === "+" ? [style.green, style.markedGreen] : [style.dim, style.dim];
   const edges = [start, ...marks.flat().map((at) => Math.min(Math.max(at, start), end)), end];
   const pieces = edges.slice(1).map((edge, index) => (index % 2 ? marked : colour)(text.slice(edges[index], edge)));
   const left = (/** @type {number} */ count) => (count > 0 ? style.dim(`…[${count} characters]…`) : "");
-  return colour(`${op} `) + left(start) + pieces.join("") + left(text.length - end);
+  return colour(`${op} `) + left(length(0, start)) + pieces.join("") + left(length(end, text.length));
 }
 
 /** @type {(line: Line, others: Line[]) => number} */

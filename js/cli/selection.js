@@ -68,7 +68,7 @@ function select(report, { filter, stage, group }) {
     /** @param {Unit[]} units */
     const narrowed = (units) => units.flatMap((unit) => inGroup(unit) ?? []).flatMap((unit) => matching(unit) ?? []);
     const files = program.files.flatMap((file) => {
-      if (stage && file.stage !== stage) return [];
+      if (stage && (file.stage !== stage || file.status === "identical")) return [];
       if (isWhole) return [file];
       const [units, outside] = [narrowed(file.units), narrowed(file.outside ?? [])];
       const names = new Set(units.map((unit) => unit.name));

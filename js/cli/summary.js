@@ -48,8 +48,8 @@ function stagesLine({ stages, programs }) {
   const identical = stages.find((stage) => stage.kind === "binary")?.identical;
   return [
     ...stages.map(
-      ({ kind, differ, programs }, index) =>
-        `${name(kind)} ${number(differ)}${index === 0 || programs !== stages[0].programs ? ` of ${number(programs)}` : ""}${index === 0 ? " differ" : ""}`,
+      ({ kind, differ, programs: all }, index) =>
+        `${name(kind)} ${number(differ)}${index === 0 || all !== stages[0].programs ? ` of ${number(all)}` : ""}${index === 0 ? " differ" : ""}`,
     ),
     identical ? `${counted(identical, "executable")} ${identical === 1 ? "is" : "are"} identical` : "",
   ];
@@ -91,7 +91,7 @@ function costLines({ cost, stages, programs }, nameOf) {
   /** @type {(units: import("../../index").UnitName[], what: string) => string} */
   const inlining = (units, what) =>
     units.length > 0
-      ? `${counted(units.length, "function")} ${what} (${some([...new Set(units.map((unit) => String(unit.name)))], 2)})`
+      ? `${counted(units.length, "function")} ${what} (${some([...new Set(units.map((unit) => String(unit.name)))], 2, " names")})`
       : "";
   return [
     [
@@ -174,7 +174,7 @@ function groupView(report, index, ownEffects, nameOf) {
     ].filter((flag) => flag !== false),
     hunk: isOneUnit || (isCounted && type === "reorder") ? hunk : isCounted ? null : general,
     notes: [
-      isOneUnit ? "" : `in ${some(names, 3)}`,
+      isOneUnit ? "" : `in ${some(names, 3, " names")}`,
       !isOneUnit && hunk?.source?.line ? `as at ${path.basename(hunk.source.file)}:${hunk.source.line}` : "",
       ownEffects.length > 0 ? `effects: ${effects(ownEffects)}` : "",
       isUpstream && isHarmless ? "does not reach the machine code" : "",
@@ -192,7 +192,7 @@ function problems({ programs }, nameOf) {
   const unresolved = files.flatMap((file) => file.units.filter((unit) => unit.status === "unresolved"));
   /** @type {(names: string[], noun: string, what: string) => string} */
   const list = (names, noun, what) =>
-    names.length > 0 ? `${counted(names.length, noun)} ${what}: ${some([...new Set(names)], 4)}` : "";
+    names.length > 0 ? `${counted(names.length, noun)} ${what}: ${some([...new Set(names)], 4, " names")}` : "";
   const paths = (/** @type {string} */ status) =>
     files.filter((file) => file.status === status && file.kind === null).map((file) => file.path);
   const errors = files.flatMap((file) => file.error ?? []);

@@ -88,8 +88,8 @@ function programLines({ name, outcome, summary, findings, footnotes, sizes }, { 
   const more = (/** @type {string} */ noun) => (/** @type {number} */ hidden) =>
     dim(`… ${counted(hidden, `more ${noun}`)} (--full)`);
   /** @param {import("./view").Finding} finding */
-  const findingLines = ({ kind, name, status, detail, hunks }) => [
-    `${dim(kind.padEnd(7))} ${bold(name)}${detail && "  "}${(status === "error" ? red : plain)(detail)}`,
+  const findingLines = ({ kind, name: unit, status, detail, hunks }) => [
+    `${dim(kind.padEnd(7))} ${bold(unit)}${detail && "  "}${(status === "error" ? red : plain)(detail)}`,
     ...indented(
       first(hunks, full ? Infinity : BRIEF.hunks, more("hunk"), (hunk) =>
         full ? fullLines(hunk, kind, style) : briefLines(hunk, style, BRIEF.lines),

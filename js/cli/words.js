@@ -24,11 +24,11 @@ function percent({ baseline, candidate }) {
 const fromTo = ({ baseline, candidate }, unit, change = signed(candidate - baseline)) =>
   `${number(baseline)} → ${number(candidate)}${unit && ` ${unit}`}${change === "0" ? "" : ` (${change})`}`;
 
-/** @type {(items: string[], most: number) => string} */
-const some = (items, most) =>
+/** @type {(items: string[], most: number, noun?: string) => string} */
+const some = (items, most, noun = "") =>
   items.length <= most + 1
     ? items.join(", ")
-    : `${items.slice(0, most).join(", ")} and ${number(items.length - most)} more`;
+    : `${items.slice(0, most).join(", ")} and ${number(items.length - most)} more${noun}`;
 
 /** @type {Record<import("../../index").Kind, string>} */
 const STAGES = { ir: "the IR", llvm: "LLVM", binary: "machine code", profile: "the profile", dump: "a pass dump" };

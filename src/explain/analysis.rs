@@ -5,7 +5,7 @@ use super::diff::trees;
 use super::entities::Compared;
 use super::lineage::Lineage;
 use super::request::Request;
-use super::{binaries, dumps, profiles, schema};
+use super::{binaries, dumps, profiles, schema, wasm};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
@@ -16,6 +16,7 @@ use crate::formats::ir::entities::Ir;
 use crate::formats::ir::file::IrFile;
 use crate::formats::llvm::entities::Llvm;
 use crate::formats::llvm::file::LlvmFile;
+use crate::formats::wasm::module::is_module;
 use crate::gate::pair::{Format, Pair};
 use crate::gate::units::Match;
 use crate::model::artifact::Artifact;
@@ -51,7 +52,16 @@ pub fn explain(sources: Sides<&Source>, asked: Option<Kind>, request: Request) -
             .for_each(|it| differs(it, Llvm::NOISE)),
         Kind::Binary => {
             let loaded = parallel::both(sources.baseline.len(), |side| sources[side].loaded()).transpose()?;
-            let (own, sizes) = binaries::explain(loaded.as_ref(), request, &mut explanation)?;
+            let (own, sizes) = match loaded
+                .as_ref()
+                .into_iter()
+                .all(|it| it.in_memory().is_some_and(is_module))
+            {
+                true => wasm::explain(loaded.as_ref(), request, &mut explanation)?,
+                false => {
+                    binaries::explain(loaded.as_ref(), sources.map(Source::path), request, &mut explanation)?
+                }
+            };
             (lineage, footprints) = (own, Some(sizes));
         }
         Kind::Profile => profiles::explain(sources, request, &mut explanation)?,

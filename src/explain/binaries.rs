@@ -14,21 +14,34 @@ use crate::formats::binary::entities::{Binary, Item};
 use crate::formats::binary::footprint::Footprint;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::ledger::Excuse;
-use crate::formats::binary::read::read;
+use crate::formats::binary::read::{Symbols, debug_link, read};
 use crate::model::entity::Id;
 use crate::model::explanation::{Explanation, Proof, Status, Unit};
 use crate::model::hunk::Hunk;
 use crate::model::kind::Kind;
 use std::collections::BTreeSet;
+use std::path::Path;
 
-/// `sources` are in memory.
+/// `sources` are in memory, and were read from `paths`.
 pub fn explain(
     sources: Sides<&Source>,
+    paths: Sides<Option<&Path>>,
     request: Request,
     explanation: &mut Explanation,
 ) -> Result<(Option<Lineage>, Sides<Footprint>)> {
     let work = sources.baseline.len() * 8;
-    let mut contents = parallel::both(work, |side| read(sources[side], true)).transpose()?;
+    let mut contents = parallel::both(work, |side| read(sources[side], Symbols::Own)).transpose()?;
+    // Names on one side alone would pair with nothing.
+    let debug_files = Sides::from_fn(|side| {
+        debug_link::find(
+            contents[side].ledger.file,
+            paths[side].filter(|_| contents[side].images.iter().any(|it| it.is_stripped))?,
+        )
+    })
+    .paired();
+    for (side, file) in debug_files.iter().flat_map(|it| it.as_ref().each()) {
+        contents[side] = read(sources[side], Symbols::From(file))?;
+    }
     let footprints = contents
         .as_ref()
         .map(|it| if request.wants_sites.is_some() { Footprint::of(it) } else { Footprint::default() });
@@ -36,12 +49,13 @@ pub fn explain(
     // Symbols on one side only would all read as added or removed.
     let only_named = Side::BOTH.into_iter().find(|&side| !is_stripped[side] && is_stripped[side.other()]);
     if let Some(side) = only_named {
-        contents[side] = read(sources[side], false)?;
+        contents[side] = read(sources[side], Symbols::None)?;
     }
     let binaries = parallel::both(work, |side| Binary::new(sources[side], &contents[side])).transpose()?;
     let binaries = binaries.as_ref();
     if request.first_difference.is_none() && sources.map(Source::in_memory).are_equal() {
-        explanation.findings.sizes = Some(sizes::rows(binaries, Some));
+        explanation.findings.sizes =
+            Some(sizes::rows(binaries, |side| sizes::of_binary(binaries[side]), Some));
         return Ok((None, footprints));
     }
     let same_bytes = |ids: Sides<Id>| Sides::from_fn(|side| binaries[side].bytes(ids[side])).are_equal();
@@ -49,7 +63,11 @@ pub fn explain(
     fold_alignments(binaries, &mut compared.found);
     note_lost_alignments(&compared.matching, &mut compared.found);
     compared.add_line_diffs(request)?;
-    explanation.findings.sizes = Some(sizes::rows(binaries, |id| compared.matching.partners.candidate[id]));
+    explanation.findings.sizes = Some(sizes::rows(
+        binaries,
+        |side| sizes::of_binary(binaries[side]),
+        |id| compared.matching.partners.candidate[id],
+    ));
     let lineage = compared.lineage(Kind::Binary, request)?;
     let with_sizes = |Found { mut unit, ids }| {
         let atoms = Sides::from_fn(|side| binaries[side].atom(ids[side]?));

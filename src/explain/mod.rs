@@ -22,3 +22,4 @@ mod schema;
 mod sharing;
 mod sizes;
 mod users;
+mod wasm;

@@ -2,25 +2,29 @@
 
 use crate::base::sides::{Side, Sides};
 use crate::base::text::Text;
+use crate::formats::binary::atoms::list::Form;
 use crate::formats::binary::entities::Binary;
-use crate::formats::binary::image::section::Section;
 use crate::model::artifact::Artifact;
-use crate::model::entity::Id;
+use crate::model::entity::{Entity, Id};
 use crate::model::explanation::SizeRow;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use std::borrow::Cow;
-use std::ops::Range;
 
-enum Holder<'a> {
+pub enum Holder {
     Symbol(Id),
-    Section(&'a Section<'a>),
-    Other(&'static str),
+    Other(Text),
 }
 
-/// Calls `each` for consecutive ranges that cover the file exactly. Where things overlap, the first wins.
-fn attribute<'a>(binary: &'a Binary<'a>, mut each: impl FnMut(Holder<'a>, Range<usize>)) {
+impl Holder {
+    pub fn section(name: &str) -> Self {
+        Holder::Other(format!("[section {name}]").into())
+    }
+}
+
+/// Sizes that add up to the file's. Where things overlap, the first wins.
+pub fn of_binary(binary: &Binary) -> Vec<(Holder, usize)> {
     let file = binary.source.in_memory().unwrap_or_default();
     let mut sections = Vec::new();
     for part in &binary.parts {
@@ -28,47 +32,51 @@ fn attribute<'a>(binary: &'a Binary<'a>, mut each: impl FnMut(Holder<'a>, Range<
         sections.extend(own.map(|(index, section)| (section, index, part)));
     }
     sections.sort_by_key(|(section, ..)| section.file_offset);
-    let mut at = 0;
-    let mut claim = |holder: Option<Holder<'a>>, end: usize| {
+    let (mut at, mut holders) = (0, Vec::new());
+    let mut claim = |holder: &dyn Fn() -> Option<Holder>, end: usize| {
         let range = at..end.min(file.len());
         if !range.is_empty() {
             let gap = || {
-                Holder::Other(if file[range.clone()].iter().all(|&byte| byte == 0) {
-                    "[padding]"
-                } else {
-                    "[headers]"
-                })
+                Holder::Other(
+                    if file[range.clone()].iter().all(|&byte| byte == 0) { "[padding]" } else { "[headers]" }
+                        .into(),
+                )
             };
             at = range.end;
-            each(holder.unwrap_or_else(gap), range);
+            holders.push((holder().unwrap_or_else(gap), range.len()));
         }
     };
     for (section, index, part) in sections {
         let place = |offset: usize| section.file_offset + offset.min(section.bytes.len());
-        claim(None, section.file_offset);
+        claim(&|| None, section.file_offset);
         for holder in
-            part.atoms.holders_in(index).filter(|&holder| part.atoms.list[holder].symbol().is_some())
+            part.atoms.holders_in(index).filter(|&holder| part.atoms.list[holder].form != Form::Stub)
         {
             let range = &part.atoms.list[holder].range;
-            claim(Some(Holder::Section(section)), place(range.start));
-            claim(Some(Holder::Symbol(part.id_of_atom(holder))), place(range.end));
+            claim(&|| Some(Holder::section(&section.name)), place(range.start));
+            claim(&|| Some(Holder::Symbol(part.id_of_atom(holder))), place(range.end));
         }
-        claim(Some(Holder::Section(section)), place(usize::MAX));
+        claim(&|| Some(Holder::section(&section.name)), place(usize::MAX));
     }
-    claim(None, file.len());
+    claim(&|| None, file.len());
+    holders
 }
 
 /// A symbol shares a row with its partner, and with any others of its name, suffixes aside. `partner` gives the
 /// baseline's for one of the candidate's. The largest change comes first.
-pub fn rows(binaries: Sides<&Binary>, partner: impl Fn(Id) -> Option<Id>) -> Vec<SizeRow> {
+pub fn rows(
+    binaries: Sides<&impl Artifact>,
+    holders: impl Fn(Side) -> Vec<(Holder, usize)>,
+    partner: impl Fn(Id) -> Option<Id>,
+) -> Vec<SizeRow> {
     let entity = |side: Side, id: Id| &binaries[side].entities()[id as usize];
     let pairs =
         (0..binaries.candidate.entities().len() as Id).filter_map(|id| Some(Sides::new(partner(id)?, id)));
     let keys = pairs.map(|pair| Sides::from_fn(|side| &entity(side, pair[side]).key));
     let renamed: HashSet<&Text> = keys.filter(|it| !it.are_equal()).map(|it| it.baseline).collect();
     let mut rows: IndexMap<(Cow<Text>, bool), SizeRow, RandomState> = IndexMap::default();
-    for (side, binary) in binaries.each() {
-        attribute(binary, |holder, range| {
+    for side in Side::BOTH {
+        for (holder, size) in holders(side) {
             let (mut name, mut candidate_name, mut is_apart) = (None, None, false);
             let key = match holder {
                 Holder::Symbol(id) => {
@@ -81,10 +89,11 @@ pub fn rows(binaries: Sides<&Binary>, partner: impl Fn(Id) -> Option<Id>) -> Vec
                     is_apart = old.is_none() && renamed.contains(&own.key);
                     (name, candidate_name) =
                         (Some(&own.name), old.filter(|old| old.key != own.key).map(|_| own.name.clone()));
-                    Cow::Borrowed(&old.unwrap_or(own).key)
+                    // Nameless functions share a key, but not a row.
+                    let Entity { name, key, .. } = old.unwrap_or(own);
+                    Cow::Borrowed(if key.as_bytes().starts_with(b"<") { name } else { key })
                 }
-                Holder::Section(section) => Cow::Owned(format!("[section {}]", section.name).into()),
-                Holder::Other(name) => Cow::Owned(name.into()),
+                Holder::Other(name) => Cow::Owned(name),
             };
             let new_row = |(key, _): &(Cow<Text>, bool)| SizeRow {
                 name: name.unwrap_or(key).clone(),
@@ -92,9 +101,9 @@ pub fn rows(binaries: Sides<&Binary>, partner: impl Fn(Id) -> Option<Id>) -> Vec
                 size: Sides::default(),
             };
             let row = rows.entry((key, is_apart)).or_insert_with_key(new_row);
-            row.size[side] += range.len();
+            row.size[side] += size;
             row.candidate_name = candidate_name.or(row.candidate_name.take());
-        });
+        }
     }
     let mut rows: Vec<SizeRow> = rows.into_values().collect();
     rows.sort_by_key(|row| std::cmp::Reverse(row.size.baseline.abs_diff(row.size.candidate)));

@@ -95,5 +95,7 @@ fn is_llvm_entity(line: &[u8]) -> bool {
 fn is_binary(head: &[u8]) -> bool {
     // `FileKind` needs 16 bytes, which a cut file or an empty archive or wasm module may lack.
     let magic = [&b"\x7fELF"[..], b"\0asm", b"!<arch>\n", b"!<thin>\n"];
-    magic.iter().any(|magic| head.starts_with(magic)) || FileKind::parse(head).is_ok()
+    // A class file has a fat file's magic number, and then its version where that has a few slices.
+    let is_java_class = matches!(head, [0xca, 0xfe, 0xba, 0xbe, _, _, _, 45..=255, ..]);
+    magic.iter().any(|magic| head.starts_with(magic)) || FileKind::parse(head).is_ok() && !is_java_class
 }

@@ -2,9 +2,12 @@
 
 pub mod binary;
 mod bitcode;
+mod bytes_text;
 pub mod detect;
 pub mod dump;
 pub mod ir;
 pub mod llvm;
+mod nameless;
 pub mod profile;
 pub mod scriptc;
+pub mod wasm;

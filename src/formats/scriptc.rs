@@ -16,7 +16,18 @@ pub fn is_string_object(bytes: &[u8]) -> bool {
     count == [0xff; 8] && rest.is_some_and(|rest| rest.first() == Some(&0) && rest.len() < 72)
 }
 
-/// The same for an LLVM global, by its name and by its definition up to the text.
+/// The text of such a string in 32-bit WebAssembly, whose words are half as long.
+pub fn text_of_wasm_string(bytes: &[u8]) -> Option<&[u8]> {
+    let length = u32::from_le_bytes(*bytes.strip_prefix(&[0xff; 4])?.first_chunk()?);
+    bytes.get(TEXT_OFFSET / 2..)?.get(..length as usize).filter(|text| text.len() >= 4 && text.len() < 256)
+}
+
+/// The text of one of the immortal strings, from the bytes at its address on.
+pub fn text_of_string(bytes: &[u8]) -> Option<&[u8]> {
+    super::bytes_text::leading_text(bytes.strip_prefix(&[0xff; 8])?.get(TEXT_OFFSET - 8..)?)
+}
+
+/// Whether an LLVM global is one, by its name and by its definition up to the text.
 pub fn is_string_global(name: &[u8], code: &[u8]) -> bool {
     name.starts_with(b"sc") && code.contains_str("} { i64 -1, ") && code.ends_with(b" x i8] ")
 }
@@ -56,6 +67,11 @@ pub fn is_runtime(name: &[u8]) -> bool {
 
 /// The words in the runtime's names that only say which type a function is for.
 const TYPES: &str = "str string arr array map set union closure box dyn bytes promise error obj caught regex f64 i32 bool ref v";
+
+/// The type that one of the runtime's functions is for.
+pub fn type_of_helper(name: &str) -> Option<&str> {
+    name.strip_prefix("scr_")?.split('_').next().filter(|word| TYPES.split(' ').any(|it| it == *word))
+}
 
 /// What names have in common that do one job for different types: `retain` for `scr_str_retain_v`,
 /// `sc_retain_Account` and a record's `sc_rretain_r0`.

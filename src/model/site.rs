@@ -47,17 +47,28 @@ pub struct Edit {
     pub variant: u64,
     /// It only exchanges one keyword for another, as `lshr` for `ashr`.
     pub swaps_keyword: bool,
+    /// The same block has the very same new line already.
+    pub is_repeat: bool,
     /// How often the site has it.
     pub count: usize,
     /// Empty in all but the first few edits of a site.
     pub lines: Sides<Option<Phrase>>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Movement {
+    Plain,
+    /// Past a store or a call.
+    PastSideEffect,
+}
+
 /// Edits that touch, or that share a new value. Each shape is in it once.
 #[derive(Clone, Debug, Default)]
 pub struct Site {
     pub edits: Vec<Edit>,
-    /// Its lines only moved.
-    pub is_move: bool,
+    /// Set if its lines only moved.
+    pub movement: Option<Movement>,
+    /// A hash of how its new lines use one another's values.
+    pub wiring: u64,
     pub example: Hunk,
 }

@@ -8,7 +8,7 @@ use crate::model::entity::UnitType;
 use crate::model::explanation::{Reordered, Status, Unit};
 use crate::model::kind::Kind;
 use crate::model::report::ChangeType;
-use crate::model::site::{Edit, Site};
+use crate::model::site::{Edit, Movement, Site};
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -22,6 +22,8 @@ pub struct Change<'u> {
     pub key: u64,
     /// Changes of one key are told apart by this where nearly all of them agree on it.
     pub variant: u64,
+    /// The same for how its new lines use one another, which varies more by itself.
+    pub wiring: u64,
     pub count: usize,
     pub summary: Option<&'static str>,
     /// The site and its index in the unit, with those of its edits that this is about.
@@ -41,6 +43,7 @@ impl<'u> Change<'u> {
             change_type,
             key: mix(change_type as u64, key),
             variant: 0,
+            wiring: 0,
             count: 1,
             summary,
             site: None,
@@ -55,12 +58,19 @@ impl<'u> Change<'u> {
 
     fn of_edits(site: (usize, &'u Site), edits: Vec<&'u Edit>, scope: u64) -> Self {
         let sum = |part: fn(&Edit) -> u64| edits.iter().fold(scope, |sum, it| sum.wrapping_add(part(it)));
-        let (change_type, summary) =
-            if site.1.is_move { (ChangeType::Reorder, Some("moved")) } else { (ChangeType::Edit, None) };
-        let plain = Self::new(change_type, sum(|it| it.shape), summary);
+        let (change_type, summary) = match site.1.movement {
+            Some(Movement::Plain) => (ChangeType::Reorder, Some("moved")),
+            Some(Movement::PastSideEffect) => (ChangeType::Reorder, Some("moved past a store or a call")),
+            None => (
+                ChangeType::Edit,
+                edits.iter().any(|it| it.is_repeat).then_some("with one line twice in a block"),
+            ),
+        };
+        let plain = Self::new(change_type, sum(|it| it.shape) ^ summary.map_or(0, hash), summary);
         let (variant, count) =
             (sum(|it| mix(it.shape, it.variant)), edits.iter().map(|it| it.count).min().unwrap_or(1));
-        Self { variant, count, site: Some(site), edits, scope, ..plain }
+        let wiring = if edits.len() == site.1.edits.len() { site.1.wiring } else { 0 };
+        Self { variant, wiring, count, site: Some(site), edits, scope, ..plain }
     }
 }
 

@@ -10,7 +10,7 @@ use crate::explain::analysis::{Analysis, explain};
 use crate::explain::lineage::{Lineage, subject};
 use crate::explain::request::Request;
 use crate::formats::binary::footprint::Footprint;
-use crate::formats::binary::{read, thin};
+use crate::formats::binary::thin;
 use crate::formats::detect;
 use crate::model::explanation::{Findings, Status};
 use crate::model::kind::Kind;
@@ -97,8 +97,7 @@ impl File {
         self.report.status = FileStatus::Identical;
         if kind == Some(Kind::Binary) {
             // Equal bytes need not be well formed.
-            let footprint = read::read(&sources.baseline.loaded()?, true).ok().map(|it| Footprint::of(&it));
-            self.footprints = footprint.map(Sides::both);
+            self.footprints = Footprint::read(&sources.baseline.loaded()?).ok().map(Sides::both);
         }
         Ok(())
     }

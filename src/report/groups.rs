@@ -50,15 +50,34 @@ struct Gathering<'u> {
     in_program: HashMap<usize, BTreeSet<usize>>,
 }
 
-/// Sets the rare variants of a change apart from one that nearly all its sites have.
-fn split_by_variant(members: Vec<Member>) -> [Vec<Member>; 2] {
-    let mut counts: HashMap<u64, usize> = HashMap::default();
-    members.iter().for_each(|it| *counts.entry(it.change.variant).or_default() += it.change.count);
-    let total: usize = counts.values().sum();
-    let usual = counts.into_iter().find(|&(_, count)| count >= 4 && 5 * count >= 4 * total);
-    <(Vec<_>, Vec<_>)>::into(
-        members.into_iter().partition(|it| usual.is_none_or(|(variant, _)| it.change.variant == variant)),
-    )
+/// Sets the rare variants of a change apart: those beside one that four sites in five have, and those that are wired
+/// as no more than one in twenty is.
+fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
+    let counts = |part: fn(&Change) -> u64| {
+        let mut counts: HashMap<u64, usize> = HashMap::default();
+        members.iter().for_each(|it| *counts.entry(part(&it.change)).or_default() += it.change.count);
+        counts
+    };
+    let (variants, wirings) = (counts(|it| it.variant), counts(|it| it.wiring));
+    let total: usize = variants.values().sum();
+    let usual = variants.into_iter().find(|&(_, count)| count >= 4 && 5 * count >= 4 * total);
+    let has_usual_wiring = wirings.values().any(|&count| 10 * count >= 9 * total);
+    let mut parts = vec![Vec::new(); 3];
+    for mut member in members {
+        let is_whole = member.change.site.is_some_and(|it| it.1.edits.len() == member.change.edits.len());
+        let is_odd = has_usual_wiring && is_whole && 20 * wirings[&member.change.wiring] <= total;
+        if is_odd {
+            (member.change.summary, member.change.variant) =
+                (Some("with other operands than most"), mix(member.change.variant, member.change.wiring));
+        }
+        parts[if is_odd {
+            2
+        } else {
+            usize::from(usual.is_some_and(|(variant, _)| member.change.variant != variant))
+        }]
+        .push(member);
+    }
+    parts
 }
 
 impl<'u> Gathering<'u> {
@@ -157,7 +176,7 @@ impl<'u> Gathering<'u> {
             found.entry(key).or_default().push(member);
         }
         for ((_, effect_of), members) in found {
-            let parts = if effect_of.is_empty() { split_by_variant(members) } else { [members, Vec::new()] };
+            let parts = if effect_of.is_empty() { split_by_variant(members) } else { vec![members] };
             for members in parts.into_iter().filter(|it| !it.is_empty()) {
                 let causes = if effect_of.is_empty() { &[self.groups.len()][..] } else { &effect_of };
                 for member in &members {

@@ -137,13 +137,13 @@ function drawChart(title, rows) {
  * @param {import("../view").ProgramView} program
  * @param {boolean} isOpen
  */
-function drawProgram({ name, outcome, summary, findings, footnotes, sizes }, isOpen) {
+function drawProgram({ name, outcome, summary: gist, findings, footnotes, sizes }, isOpen) {
   const title = element(
     "summary",
     "",
     element("span", `verdict ${outcome}`, outcome),
     element("strong", "", name),
-    element("span", "muted", summary),
+    element("span", "muted", gist),
   );
   const details = /** @type {HTMLDetailsElement} */ (element("details", "", title));
   const fill = () =>

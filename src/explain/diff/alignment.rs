@@ -10,6 +10,7 @@ use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
 use crate::model::explanation::Reordered;
 use crate::model::sink::LineRole;
+use foldhash::HashSet;
 
 /// How many rows away an instruction can be and still count as in its place.
 const NEARBY: usize = 24;
@@ -22,7 +23,9 @@ pub enum State {
     /// Removed, added, or with both sides, edited.
     Changed,
     /// Removed or added here, and the opposite elsewhere.
-    Moved,
+    Moved {
+        other_row: usize,
+    },
 }
 
 #[derive(Clone, Copy)]
@@ -33,7 +36,11 @@ pub struct Row {
 
 impl Row {
     pub fn differs(&self) -> bool {
-        matches!(self.state, State::Changed | State::Moved)
+        matches!(self.state, State::Changed | State::Moved { .. })
+    }
+
+    pub fn has_moved(&self) -> bool {
+        matches!(self.state, State::Moved { .. })
     }
 
     pub fn each(&self) -> impl Iterator<Item = (Side, usize)> + use<> {
@@ -218,11 +225,36 @@ impl Alignment {
 
     /// Marks the lines that one side has here and the other elsewhere.
     fn find_moves(&mut self, listings: Sides<&Listing>) {
-        let pairs = self.lone_rows().pair_by(|side, row| {
-            let line = self.rows[row].lines[side].expect("the other side lacks it");
+        let exact = |side: Side, line: usize| {
             let locals = listings[side].locals(line).iter().map(|it| self.meanings[side][it.number as usize]);
             locals.fold(listings[side].lines[line].key, mix)
+        };
+        // Two lines that were paired for their opcode may each be found elsewhere as they are.
+        let changed = || self.rows.iter().filter(|row| row.state == State::Changed);
+        let known = Sides::from_fn(|side| {
+            changed().filter_map(|row| row.lines[side]).map(|line| exact(side, line)).collect::<HashSet<_>>()
         });
+        let is_elsewhere = |row: &Row| {
+            row.state == State::Changed
+                && row.lines.paired().is_some_and(|at| {
+                    at.each().any(|(side, line)| known[side.other()].contains(&exact(side, line)))
+                })
+        };
+        if changed().any(is_elsewhere) {
+            let apart = |row: &Row| {
+                row.each()
+                    .map(|(side, line)| Row { lines: Sides::only(side, line), state: State::Changed })
+                    .collect()
+            };
+            self.rows = self
+                .rows
+                .iter()
+                .flat_map(|row| if is_elsewhere(row) { apart(row) } else { vec![*row] })
+                .collect();
+        }
+        let pairs = self
+            .lone_rows()
+            .pair_by(|side, row| exact(side, self.rows[row].lines[side].expect("the other side lacks it")));
         // Amid new code, a line that old code also had is a coincidence.
         let mut is_repeated = vec![false; self.rows.len()];
         pairs.iter().flat_map(|pair| *pair).for_each(|row| is_repeated[row] = true);
@@ -234,8 +266,10 @@ impl Alignment {
             }
             start += run.len();
         }
-        for row in pairs.into_iter().filter(|pair| pair.into_iter().all(|row| is_move[row])).flatten() {
-            self.rows[row].state = State::Moved;
+        for pair in pairs.into_iter().filter(|pair| pair.into_iter().all(|row| is_move[row])) {
+            pair.each().for_each(|(side, row)| {
+                self.rows[row].state = State::Moved { other_row: pair[side.other()] }
+            });
         }
     }
 }

@@ -102,11 +102,12 @@ impl Writer<'_> {
             let index = phrase.tokens.iter().position(|it| it.is_changed)?;
             Some((phrase.word(index), phrase.tokens[index].class))
         });
+        let texts = self.phrases(row.lines).map(|it| it.map(|it| &it.text));
         match changed {
+            _ if !texts.are_equal() => "in another place, or with other operands".into(),
             Some((word, Class::Value | Class::Name | Class::Type)) => {
                 format!("this {word} is not the baseline's {word}")
             }
-            _ if row.lines.baseline.is_none() => "in another place, or with other operands".into(),
             _ if self.is_machine_code => "encoded differently, or what it refers to differs".into(),
             _ => "what it refers to differs".into(),
         }
@@ -132,7 +133,7 @@ impl Writer<'_> {
                 for row in own.by_ref().take(longest_run) {
                     let (mut lines, is_cut) = self.lines(row.lines);
                     let Some(mut line) = lines[side].take() else { continue };
-                    if row.state == State::Moved {
+                    if row.has_moved() {
                         line.text += MOVED[side];
                     }
                     added.extend((side == Side::Candidate).then_some((hunk.lines.len(), row)));

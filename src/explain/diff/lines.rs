@@ -177,14 +177,19 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
         .filter(|run| run.len() > 1)
         .for_each(|run| pair_edited(run, &phrases));
     let taken: HashSet<u64> = meanings.candidate.iter().copied().collect();
-    for at in rows.iter().filter(|row| row.state != State::Same).filter_map(|row| row.lines.paired()) {
-        // A result that nothing uses has no partner yet.
-        let results = Sides::from_fn(|side| readable[side].definitions(at[side]).next()).paired();
-        let results = results.filter(|it| {
+    let edited = rows.iter().filter(|row| row.state != State::Same).filter_map(|row| row.lines.paired());
+    // A result that only edited lines use has no partner yet.
+    let results = edited
+        .clone()
+        .filter_map(|at| Sides::from_fn(|side| readable[side].definitions(at[side]).next()).paired());
+    let results: Vec<_> = results
+        .filter(|it| {
             !taken.contains(&meanings.baseline[it.baseline]) && meanings.candidate[it.candidate] % 2 == 1
-        });
-        results.into_iter().for_each(|it| meanings.candidate[it.candidate] = meanings.baseline[it.baseline]);
-        let is_stale = |side: Side, line| results.is_some() || !readable[side].references(line).is_empty();
+        })
+        .collect();
+    results.iter().for_each(|it| meanings.candidate[it.candidate] = meanings.baseline[it.baseline]);
+    for at in edited {
+        let is_stale = |side: Side, line| !results.is_empty() || !readable[side].references(line).is_empty();
         for (side, line) in at.each().filter(|&(side, line)| is_shown[side][line] && is_stale(side, line)) {
             phrases[side][line] =
                 Some(phrase(texts, readable, &meanings[side], side, line, Some(at[side.other()])));
@@ -200,7 +205,7 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
     let (mut sites, mut site_of) = (Vec::new(), std::collections::BTreeMap::new());
     for own in members.chunk_by(|first, second| first.0 == second.0) {
         site_of.extend(own.iter().map(|&(_, row)| (row, sites.len())));
-        sites.push(site(&writer, own.iter().map(|&(_, row)| rows[row]).collect()));
+        sites.push(site(&writer, &rows, own.iter().map(|&(_, row)| row).collect()));
     }
     let hunk = |range: &std::ops::Range<usize>| Hunk {
         sites: site_of

@@ -4,10 +4,17 @@ use super::alignment::{Row, State};
 use super::hunks::Writer;
 use super::listing::Listing;
 use super::sites;
+use crate::base::hash::mix;
 use crate::base::sides::{Side, Sides};
+use crate::model::artifact::Class;
 use crate::model::sink::LineRole;
-use crate::model::site::Site;
-use foldhash::HashSet;
+use crate::model::site::{Edit, Movement, Site};
+use bstr::ByteSlice;
+use foldhash::{HashMap, HashSet};
+use std::collections::BTreeSet;
+
+/// How many rows of what a line has moved past are looked at.
+const FARTHEST_MOVE: usize = 64;
 
 /// For each row that differs, the first row of its site.
 pub fn find_sites(rows: &[Row], listings: Sides<&Listing>, is_machine_code: bool) -> Vec<(usize, usize)> {
@@ -73,19 +80,113 @@ pub fn find_sites(rows: &[Row], listings: Sides<&Listing>, is_machine_code: bool
     sites
 }
 
-pub fn site(writer: &Writer, mut rows: Vec<Row>) -> Site {
-    // Of machine code, what it calls and reads says most.
-    if writer.is_machine_code && rows.len() > sites::MOST_EDITS {
-        rows.sort_by_key(|row| {
-            (
-                row.state == State::Moved,
-                row.each().all(|(side, line)| writer.listings[side].references(line).is_empty()),
-            )
-        });
+/// Whether a line that moved from one row to another has passed a store or a call.
+fn passes_side_effect(writer: &Writer, rows: &[Row], ends: [usize; 2]) -> bool {
+    let listing = writer.listings.baseline;
+    let between = rows[ends[0].min(ends[1]) + 1..ends[0].max(ends[1])]
+        .iter()
+        .take(FARTHEST_MOVE)
+        .filter_map(|row| row.lines.baseline);
+    between
+        .map(|line| &listing.text[listing.text_span(line)])
+        .any(|text| text.starts_with(b"store ") || text.contains_str("call "))
+}
+
+/// How the new lines of a site use one another's values: a number for each sort of use that occurs.
+fn wiring(writer: &Writer, rows: &[Row], shapes: &[u64]) -> u64 {
+    let mut uses = BTreeSet::new();
+    for side in Side::BOTH {
+        let listing = writer.listings[side];
+        let lone = rows.iter().zip(shapes).filter(|(row, _)| row.lines[side.other()].is_none());
+        let lone: Vec<(usize, u64)> =
+            lone.filter_map(|(row, &shape)| Some((row.lines[side]?, shape))).collect();
+        let subject = |line: usize| writer.phrases[side][line].as_ref().and_then(sites::subject_of_callee);
+        // A label is known by the line after it.
+        let sort = |index: usize| {
+            if listing.lines[lone[index].0].role == LineRole::Label {
+                lone.get(index + 1).map_or(0, |it| it.1)
+            } else {
+                lone[index].1
+            }
+        };
+        let definers: HashMap<usize, usize> = (0..lone.len())
+            .flat_map(|index| listing.definitions(lone[index].0).map(move |it| (it, index)))
+            .collect();
+        for &(line, shape) in &lone {
+            for (operand, definer) in listing
+                .uses(line)
+                .enumerate()
+                .filter_map(|(operand, it)| Some((operand, *definers.get(&it)?)))
+            {
+                let subjects = [line, lone[definer].0].map(subject);
+                let is_about_another = subjects.iter().all(Option::is_some) && subjects[0] != subjects[1];
+                let is_open_label = listing.lines[lone[definer].0].role == LineRole::Label
+                    && lone.get(definer + 1).is_none_or(|it| it.0 != lone[definer].0 + 1);
+                uses.insert((
+                    shape,
+                    operand as u64,
+                    if is_open_label { 0 } else { sort(definer) },
+                    is_about_another,
+                ));
+            }
+        }
     }
-    let lines = rows.iter().map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_ref()));
-    let has_more_than_rewiring = !lines.clone().all(sites::only_rewires);
-    let edits = lines.filter(|&it| !(has_more_than_rewiring && sites::only_rewires(it)));
-    let site = sites::site(edits, writer.is_machine_code, writer.hunk(&rows, sites::MOST_EDITS));
-    Site { is_move: rows.iter().all(|row| row.state == State::Moved), ..site }
+    uses.into_iter().fold(0, |hash, (user, operand, definer, flag)| {
+        [user, operand, definer, flag.into()].into_iter().fold(hash, mix)
+    })
+}
+
+/// The site of the rows at these indexes.
+pub fn site(writer: &Writer, all: &[Row], mut indexes: Vec<usize>) -> Site {
+    // Of machine code, what it calls and reads says most.
+    if writer.is_machine_code && indexes.len() > sites::MOST_EDITS {
+        let names_nothing =
+            |row: &Row| row.each().all(|(side, line)| writer.listings[side].references(line).is_empty());
+        indexes.sort_by_key(|&it| (all[it].has_moved(), names_nothing(&all[it])));
+    }
+    let rows: Vec<Row> = indexes.iter().map(|&it| all[it]).collect();
+    let lines: Vec<_> = rows
+        .iter()
+        .map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_ref()))
+        .collect();
+    let mut edits: Vec<Edit> = lines.iter().map(|&it| sites::edit(it, writer.is_machine_code)).collect();
+    let wiring = if writer.is_machine_code {
+        0
+    } else {
+        wiring(writer, &rows, &edits.iter().map(|it| it.shape).collect::<Vec<_>>())
+    };
+    // The very same line twice in one run, as in a double free, is an edit of its own.
+    let (mut seen, mut last) = (HashSet::default(), None);
+    for place in (0..rows.len()).filter(|&it| !writer.is_machine_code && rows[it].lines.paired().is_none()) {
+        let is_new_block = |row: &Row| {
+            row.each().any(|(side, line)| writer.listings[side].lines[line].role == LineRole::Label)
+        };
+        if last
+            .replace(indexes[place])
+            .is_some_and(|last| all[last + 1..=indexes[place]].iter().any(is_new_block))
+        {
+            seen.clear();
+        }
+        let (side, phrase) = lines[place].first().expect("a row has a side");
+        let has_operand = phrase.tokens.iter().any(|it| it.class == Class::Value);
+        if has_operand
+            && !seen.insert(phrase.tokens.iter().fold(side as u64, |hash, it| mix(hash, it.meaning)))
+        {
+            (edits[place].shape, edits[place].is_repeat) = (mix(edits[place].shape, 2), true);
+        }
+    }
+    let has_more_than_rewiring = !lines.iter().copied().all(sites::only_rewires);
+    let edits =
+        edits.into_iter().zip(lines).filter(|&(_, it)| !(has_more_than_rewiring && sites::only_rewires(it)));
+    let movement = match rows[..] {
+        [Row { state: State::Moved { other_row }, .. }, ..] if rows.iter().all(Row::has_moved) => {
+            Some(if !writer.is_machine_code && passes_side_effect(writer, all, [indexes[0], other_row]) {
+                Movement::PastSideEffect
+            } else {
+                Movement::Plain
+            })
+        }
+        _ => None,
+    };
+    Site { movement, wiring, ..sites::site(edits, writer.hunk(&rows, sites::MOST_EDITS)) }
 }

@@ -22,8 +22,17 @@ fn family(word: &str) -> u64 {
     xxh3_64(&scriptc::family(word.trim_start_matches(['@', '%']).as_bytes()))
 }
 
+/// What the callee of a line is for, such as `str` for `scr_str_release`.
+pub fn subject_of_callee(phrase: &Phrase) -> Option<&str> {
+    let is_callee = |&index: &usize| {
+        phrase.tokens[index].class == Class::Name
+            && phrase.text[phrase.tokens[index].end as usize..].starts_with('(')
+    };
+    scriptc::type_of_helper(phrase.word((0..phrase.tokens.len()).find(is_callee)?).trim_start_matches('@'))
+}
+
 /// The edit of these marked lines, without the lines themselves.
-fn edit(lines: Sides<Option<&Phrase>>, names_are_callees: bool) -> Edit {
+pub fn edit(lines: Sides<Option<&Phrase>>, is_machine_code: bool) -> Edit {
     let is_whole = lines.paired().is_none();
     let changed =
         |phrase: &Phrase, class: Class| phrase.tokens.iter().any(|it| it.is_changed && it.class == class);
@@ -40,7 +49,7 @@ fn edit(lines: Sides<Option<&Phrase>>, names_are_callees: bool) -> Edit {
         for (index, token) in phrase.tokens.iter().enumerate() {
             let word = phrase.word(index);
             let is_callee =
-                || !is_header && (names_are_callees || phrase.text[token.end as usize..].starts_with('('));
+                || !is_header && (is_machine_code || phrase.text[token.end as usize..].starts_with('('));
             match token.class {
                 Class::Keyword if is_whole || token.is_changed || opcode.contains(&index) => {
                     shape = mix(shape, token.meaning)
@@ -52,6 +61,7 @@ fn edit(lines: Sides<Option<&Phrase>>, names_are_callees: bool) -> Edit {
                     shape = mix(shape, if word.starts_with('%') { family(word) } else { token.meaning })
                 }
                 Class::Value | Class::Literal if token.is_changed => shape = mix(shape, token.class as u64),
+                Class::Punctuation if is_machine_code && word == "[" => shape = mix(shape, token.meaning),
                 _ => {}
             }
             if token.class == Class::Literal && is_whole
@@ -65,18 +75,13 @@ fn edit(lines: Sides<Option<&Phrase>>, names_are_callees: bool) -> Edit {
         && lines.into_iter().flatten().all(|it| {
             changed(it, Class::Keyword) && it.tokens.iter().filter(|it| it.is_changed).count() == 1
         });
-    Edit { shape, variant, swaps_keyword, count: 1, lines: Sides::default() }
+    Edit { shape, variant, swaps_keyword, is_repeat: false, count: 1, lines: Sides::default() }
 }
 
-pub fn site<'p>(
-    lines: impl Iterator<Item = Sides<Option<&'p Phrase>>>,
-    is_machine_code: bool,
-    example: Hunk,
-) -> Site {
+pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, example: Hunk) -> Site {
     let (mut edits, mut places, mut variants) =
         (Vec::<Edit>::new(), HashMap::default(), foldhash::HashSet::default());
-    for lines in lines {
-        let new = edit(lines, is_machine_code);
+    for (new, lines) in all {
         let is_new_variant = variants.insert((new.shape, new.variant));
         let place = *places.entry(new.shape).or_insert(edits.len());
         match edits.get_mut(place) {
@@ -89,5 +94,5 @@ pub fn site<'p>(
             }
         }
     }
-    Site { edits, is_move: false, example }
+    Site { edits, movement: None, wiring: 0, example }
 }

@@ -14,7 +14,7 @@ use crate::base::sides::{Side, Sides};
 use crate::formats::ir::source_lines::SourceLines;
 use crate::model::explanation::Diff;
 use crate::model::hunk::{Hunk, NodeChange, SourcePlace};
-use crate::model::site::{Phrase, Site};
+use crate::model::site::{Movement, Phrase, Site};
 use foldhash::HashSet;
 
 /// A deeper path loses its middle.
@@ -127,6 +127,14 @@ impl<'a> Walk<'a> {
     fn objects(&mut self, place: Place<'a>, pair: Sides<Value<'a>>) {
         let members = Sides::from_fn(|side| self.nodes[side].form.members(pair[side]).collect::<Vec<_>>());
         let mut keys = Vec::new();
+        let has_changed_places = |walk: &Self, values: Sides<Value>| {
+            let is_in_other = |(side, value): (Side, Value)| {
+                members[side.other()]
+                    .iter()
+                    .any(|it| walk.nodes[side.other()].hash(it.1) == walk.nodes[side].hash(value))
+            };
+            members.baseline.len() < 64 && values.each().all(is_in_other)
+        };
         for row in keyed::join(members.as_ref().map(Vec::len), |side, index| {
             self.nodes[side].hash(members[side][index].0)
         }) {
@@ -135,7 +143,9 @@ impl<'a> Walk<'a> {
                 row.first().map(|(side, index)| members[side][index].0.spelling()).expect("a row has a side");
             match values {
                 Some(values) if self.are_equal(values) => {}
-                Some(values) if values.into_iter().all(Value::is_container) => {
+                Some(values)
+                    if values.into_iter().all(Value::is_container) && !has_changed_places(self, values) =>
+                {
                     let inner = Place { key, ..self.step(place, format!(".{}", lossy(key))) };
                     self.pending.push((inner, values.map(|it| vec![it])));
                 }
@@ -260,6 +270,14 @@ impl<'a> Walk<'a> {
                     let is_unchanged = |value: Value| match change.inner {
                         Some(inner) => value.index == inner[side].index,
                         None if value.index == top.index => false,
+                        None if !change.keys.is_empty()
+                            && kind(value).is_some()
+                            && known[side.other()].contains(&nodes.hash(value))
+                            && unchanged == Unchanged::Hole
+                            && nodes.children(top).any(|it| it.index == value.index) =>
+                        {
+                            true
+                        }
                         // What changed below an edited node has a hunk of its own.
                         None if !change.keys.is_empty() => nodes
                             .form
@@ -369,14 +387,13 @@ pub fn diff(nodes: Sides<Nodes>, starts: Sides<usize>, sources: Sides<&SourceLin
     let site = |change: (usize, &Change)| {
         let phrases = walk.phrases(change.1, &known, Unchanged::Hole, usize::MAX);
         let mut site = sites::site(
-            rows(&phrases).into_iter().map(|(_, row)| row),
-            false,
+            rows(&phrases).into_iter().map(|(_, row)| (sites::edit(row, false), row)),
             hunk(change, Wanted::default(), sites::MOST_EDITS),
         );
         // Numbers in two fields of one kind of node are two edits.
         let fields = change.1.keys.iter().fold(0, |hash, key| mix(hash, xxhash_rust::xxh3::xxh3_64(key)));
         site.edits.iter_mut().for_each(|edit| edit.shape ^= fields);
-        Site { is_move: change.1.is_move, ..site }
+        Site { movement: change.1.is_move.then_some(Movement::Plain), ..site }
     };
     let sites: Vec<Site> = changes.clone().filter(|_| wanted.sites).map(site).collect();
     let hunks = (wanted.hunks != Hunks::None).then(|| {

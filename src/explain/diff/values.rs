@@ -117,6 +117,17 @@ impl<'v> Values<'v> {
         let mut pairs = unpaired.pair_by(|side, line| local(side, line).map(|it| self.meaning(side, it)));
         pairs.extend(unpaired.pair_by(|side, line| (key(side, line), name(side, line))));
         pairs.extend(unpaired.pair_by(key));
+        pairs.extend(unpaired.pair_by(name));
+        if unpaired.0.as_ref().map(Vec::len).are_equal() {
+            pairs.extend(unpaired.pair_by(|_, _| ()));
+        }
+        // Slots that only edited lines use have had no votes.
+        pairs
+            .iter()
+            .flat_map(|&at| self.definitions(at))
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|pair| _ = self.link(pair));
         unpaired.with(pairs)
     }
 

@@ -48,7 +48,19 @@ impl Search<'_> {
         let graphs = self.graphs;
         let renumbered =
             self.function_pairs().filter(|&pair| !self.keys.are_equal(pair) && self.same_stem(pair));
-        let shifted: HashSet<Vec<u8>> = renumbered.map(|pair| stem(self.entities(pair).baseline)).collect();
+        let mut shifted: HashSet<Vec<u8>> =
+            renumbered.map(|pair| stem(self.entities(pair).baseline)).collect();
+        // Nor does a name say much that many functions have, as nameless ones do.
+        let open = graphs
+            .baseline
+            .ids()
+            .filter(|&id| self.is_open(Side::Baseline, id) && self.is_function(Side::Baseline, id));
+        shifted.extend(
+            open.filter(|&id| {
+                !self.keys.is_unique(Side::Baseline, id) && self.keys.on_both_sides(Side::Baseline, id)
+            })
+            .map(|id| stem(graphs.baseline.entity(id))),
+        );
         let groups = self.groups(|side, id| {
             (!shifted.is_empty() && self.is_function(side, id))
                 .then(|| shifted.get(&stem(graphs[side].entity(id))))?

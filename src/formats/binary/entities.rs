@@ -1,6 +1,5 @@
 //! A binary as entities: the atoms, the sections and the facts of all its images.
 
-use super::atoms;
 use super::atoms::list::{Atom, Form};
 use super::code::instruction::Code;
 use super::image::record::{Piece, Record};
@@ -10,6 +9,7 @@ use super::normalize::Emitter;
 use super::outline::Outline;
 use super::part::Part;
 use super::read::Contents;
+use super::{atoms, labels};
 use crate::base::error::Result;
 use crate::base::source::Source;
 use crate::base::suffixes::without_suffixes;
@@ -55,7 +55,7 @@ impl Part<'_> {
         if self.image.member.is_empty() { name } else { name.suffixed(&format!(" in {}", self.image.member)) }
     }
 
-    fn atom_entity(&self, atom: &Atom) -> Entity {
+    fn atom_entity(&self, atom: &Atom, label: Option<Text>) -> Entity {
         let (section, size) = (&self.image.sections[atom.section], atom.range.len());
         let nameless = |what: &str, unit_type, identity| {
             let name = self.qualified(format!("<{what} in {}>", self.section_key(atom.section)).as_bytes());
@@ -66,7 +66,12 @@ impl Part<'_> {
         };
         let symbol = match atom.form {
             Form::Symbol(symbol) | Form::Alias { symbol, .. } => &self.image.symbols[symbol],
-            Form::Code => return nameless("code", UnitType::Function, Identity::Internal),
+            Form::Code => {
+                let entity = nameless("code", UnitType::Function, Identity::Internal);
+                // Code that cannot be decoded is not known to be a function.
+                let Some(label) = label else { return entity };
+                return Entity { name: self.qualified(label.as_bytes()), unproven: None, ..entity };
+            }
             Form::Stub => return nameless("stub", UnitType::Data, Identity::Content),
             Form::Constant => return nameless("data", UnitType::Data, Identity::Addressed),
             Form::Load { .. } => return nameless("data", UnitType::Data, Identity::Content),
@@ -125,8 +130,8 @@ impl<'a> Binary<'a> {
     }
 
     fn add_atoms(&mut self, part: &mut Part<'a>) {
-        for (index, atom) in part.atoms.list.iter().enumerate() {
-            let id = self.add(Item::Atom(index), part.atom_entity(atom));
+        for (index, (atom, label)) in part.atoms.list.iter().zip(labels::of_atoms(part)).enumerate() {
+            let id = self.add(Item::Atom(index), part.atom_entity(atom, label));
             let Some(symbol) = atom.symbol().map(|symbol| &part.image.symbols[symbol]) else { continue };
             if symbol.linkage != Linkage::Local {
                 part.by_name.entry(&symbol.name).or_insert(id);

@@ -4,7 +4,11 @@ use super::atoms::divide_roughly;
 use super::atoms::list::Form;
 use super::code::instruction::Function;
 use super::image::section::Role;
-use super::read::Contents;
+use super::read::{Contents, Symbols, read};
+use crate::base::error::Result;
+use crate::base::source::Source;
+use crate::formats::wasm::module::{Module, is_module};
+use crate::model::entity::UnitType;
 
 #[derive(Clone, Default)]
 pub struct Footprint {
@@ -15,6 +19,20 @@ pub struct Footprint {
 }
 
 impl Footprint {
+    /// `source` is in memory.
+    pub fn read(source: &Source) -> Result<Self> {
+        match source.in_memory().is_some_and(is_module) {
+            true => Module::read(source).map(|module| Self::of_wasm(&module)),
+            false => read(source, Symbols::Own).map(|contents| Self::of(&contents)),
+        }
+    }
+
+    pub fn of_wasm(module: &Module) -> Self {
+        let code =
+            module.entities.iter().filter(|it| it.unit_type == UnitType::Function).map(|it| it.size).sum();
+        Self { code, data: module.segments.iter().map(|it| it.bytes.len()).sum(), functions: Vec::new() }
+    }
+
     pub fn of(contents: &Contents) -> Self {
         let mut footprint = Self::default();
         for image in &contents.images {

@@ -11,6 +11,7 @@ mod display;
 pub mod entities;
 pub mod footprint;
 pub mod image;
+mod labels;
 pub mod load_map;
 pub mod nm;
 mod normalize;

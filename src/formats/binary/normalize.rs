@@ -6,16 +6,15 @@ use super::code::instruction::{Access, Code, Function, Operand, TARGET_MARK};
 use super::image::address::{Fixup, IMAGE_BASE, Location, Target};
 use super::image::frames::{frame_rows, show_frame_rules};
 use super::image::record::{Piece, Record};
-use super::image::section::{Role, is_text};
+use super::image::section::Role;
 use super::outline::Outline;
 use super::part::Part;
 use crate::base::bytes::lossy;
 use crate::base::suffixes::stem;
+use crate::formats::bytes_text;
+use crate::formats::bytes_text::{hex, is_text};
 use crate::model::sink::{LineRole, Sink};
-use std::fmt::Write;
 use std::ops::Range;
-
-const BYTES_PER_LINE: usize = 8;
 
 /// How far before a table the base from which it is indexed may lie.
 const LARGEST_BIAS: usize = 256;
@@ -33,13 +32,6 @@ pub struct Emitter<'e, 'a, S> {
 
 fn without_trailing_zeros(bytes: &[u8]) -> &[u8] {
     &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
-}
-
-fn hex(bytes: &[u8]) -> String {
-    bytes.iter().enumerate().fold(String::new(), |mut text, (index, byte)| {
-        let _ = write!(text, "{}{byte:02x}", if index > 0 && index % 8 == 0 { " " } else { "" });
-        text
-    })
 }
 
 fn show_loaded(bytes: &[u8], float_size: usize) -> String {
@@ -401,25 +393,6 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         }
     }
 
-    /// Runs of text as strings, and the rest in hexadecimal.
-    fn bytes(&mut self, mut bytes: &[u8], mut position: u64) {
-        if !S::SHOWS {
-            self.number(bytes.len() as u64);
-            return self.sink.text(bytes);
-        }
-        while !bytes.is_empty() {
-            let text =
-                crate::base::bytes::run_length(&bytes[..bytes.len().min(120)], |byte| is_text(&[byte]));
-            let is_string = (text >= 4 || text > 0 && bytes[text..].iter().all(|&byte| byte == 0))
-                && std::str::from_utf8(&bytes[..text]).is_ok();
-            let (line, rest) = bytes.split_at(if is_string { text } else { bytes.len().min(BYTES_PER_LINE) });
-            self.sink.hidden(line);
-            self.remark(|| if is_string { format!("{:?} ", lossy(line)) } else { hex(line) + " " });
-            self.sink.soft_break(position);
-            (bytes, position) = (rest, position + line.len() as u64);
-        }
-    }
-
     /// Gives the length of the content, which unless `is_exact` is without its last zeros.
     fn pointers_and_bytes(
         &mut self,
@@ -432,9 +405,12 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         let position = |offset: usize| (offset - range.start) as u64;
         let mut at = range.start;
         for fixup in fixups {
-            self.bytes(section.slice(at..fixup.offset), position(at));
+            bytes_text::write(section.slice(at..fixup.offset), position(at), self.sink);
             if fixup.offset < at || fixup.offset > section.bytes.len() {
                 self.number(position(fixup.offset));
+            }
+            if self.function.is_some() && fixup.size > 0 {
+                self.remark(|| format!("case {}: ", position(fixup.offset) / fixup.size as u64));
             }
             self.sink.text(if fixup.size == 8 { b"&" } else { b"~" });
             self.number(fixup.kind ^ fixup.size as u64);
@@ -445,7 +421,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         }
         let rest = section.slice(at..range.end);
         let rest = if is_exact { rest } else { without_trailing_zeros(rest) };
-        self.bytes(rest, position(at));
+        bytes_text::write(rest, position(at), self.sink);
         (at + rest.len()).min(range.end) - range.start
     }
 
@@ -570,7 +546,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
                 }
                 Piece::Hidden(number) => self.number(*number),
                 Piece::Bytes(bytes) if self.is_terse => self.sink.hidden(bytes),
-                Piece::Bytes(bytes) => self.bytes(bytes, 0),
+                Piece::Bytes(bytes) => bytes_text::write(bytes, 0, self.sink),
                 Piece::Target(target) => {
                     self.target(*target, Access::Address);
                     self.shown(String::new);

@@ -11,7 +11,8 @@ use crate::formats::binary::code::instruction::Access;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::address::{Fixup, Location, Target};
 use crate::formats::binary::image::ledger::Ledger;
-use crate::formats::binary::image::section::{Role, Section, is_text, starts_string};
+use crate::formats::binary::image::section::{Role, Section, starts_string};
+use crate::formats::bytes_text::is_text;
 use std::collections::BTreeMap;
 use std::ops::Range;
 

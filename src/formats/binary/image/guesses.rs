@@ -5,7 +5,8 @@
 
 use super::Image;
 use super::address::{Fixup, Location, POINTER, Target};
-use super::section::{Role, is_text, starts_string};
+use super::section::{Role, starts_string};
+use crate::formats::bytes_text::is_text;
 
 /// A pointer rarely leads further than this into a variable, and the entries of a table lie closer.
 const NEAR: u64 = 64 << 10;

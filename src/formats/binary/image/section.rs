@@ -2,6 +2,7 @@
 
 use super::address::Fixup;
 use super::record::Record;
+use crate::formats::bytes_text::is_text;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -93,11 +94,6 @@ impl<'a> Section<'a> {
             as usize
             - 1
     }
-}
-
-/// Whether the bytes read as text, in UTF-8 or not.
-pub fn is_text(bytes: &[u8]) -> bool {
-    bytes.iter().all(|&byte| (b' '..0xf8).contains(&byte) || b"\t\n\r\x1b".contains(&byte))
 }
 
 pub fn starts_string(section: &Section, offset: usize) -> bool {

@@ -4,6 +4,7 @@
 
 mod coff;
 mod containers;
+pub mod debug_link;
 mod dwarf;
 mod elf;
 mod macho;
@@ -46,8 +47,17 @@ fn find_own_sections(image: &mut Image) {
     }
 }
 
-/// `uses_symbols` is false to read a file as if it were stripped.
-fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, uses_symbols: bool) -> object::Result<Image<'a>> {
+#[derive(Clone, Copy, PartialEq)]
+pub enum Symbols<'s> {
+    Own,
+    /// The file is read as if it were stripped.
+    None,
+    /// Those of the file that it was stripped into.
+    From(&'s [u8]),
+}
+
+fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, symbols: Symbols) -> object::Result<Image<'a>> {
+    let uses_symbols = symbols != Symbols::None;
     let file = &File::parse(bytes)?;
     let mut image = Image::default();
     image.architecture = Some(file.architecture());
@@ -75,6 +85,9 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, uses_symbols: bool) 
     }
     reader.check_nothing_overlaps();
     let mut image = std::mem::take(&mut reader.image);
+    if let Symbols::From(debug_file) = symbols {
+        debug_link::add_symbols(&mut image, debug_file)?;
+    }
     image.sort_fixups();
     for section in &mut image.sections {
         section.file_offset = ledger.range_of(section.bytes).start;
@@ -122,15 +135,14 @@ fn find_outside(images: &[Image], ledger: &mut Ledger) -> Vec<Range<usize>> {
     runs
 }
 
-pub fn read<'a>(source: &'a Source, uses_symbols: bool) -> Result<Contents<'a>> {
+pub fn read<'a>(source: &'a Source, symbols: Symbols) -> Result<Contents<'a>> {
     let whole = source.in_memory().expect("binaries are explained from memory");
     let (container, mut ledger) = (Container::new(source), Ledger::new(whole));
     crate::formats::binary::load_map::read(&container)?;
     let mut images = Vec::new();
     for member in container.members()? {
         let bytes = &whole[member.data.offset as usize..][..member.data.size as usize];
-        let mut image =
-            read_image(bytes, &mut ledger, uses_symbols).map_err(|error| container.damaged(error))?;
+        let mut image = read_image(bytes, &mut ledger, symbols).map_err(|error| container.damaged(error))?;
         image.member = member.name;
         images.push(image);
     }
