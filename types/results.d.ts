@@ -47,11 +47,11 @@ baseline?: number, candidate?: number,
 /**
  * In a line that was edited: the start and the end of each changed piece, as indexes into `text`.
  */
-marks: Array<[number, number]>,
+marks?: Array<[number, number]>,
 /**
  * Only its registers or stack slots differ.
  */
-minor: boolean,
+minor?: boolean,
 /**
  * How many changed lines were left out after this one.
  */
@@ -73,11 +73,11 @@ node?: NodeChange, lines: Array<HunkLine>,
 /**
  * Something was left out. A line's `omitted`, or a count in its text, says where and how much.
  */
-cut: boolean,
+cut?: boolean,
 /**
  * In a report: the indexes in `groups` of its changes, and the first of those.
  */
-groups: Array<number>, group?: number, };
+groups?: Array<number>, group?: number, };
 
 export type Unit = {
 /**
@@ -127,7 +127,7 @@ subject?: string,
 /**
  * In a report: the indexes in `groups` of its changes, and the first of those.
  */
-groups: Array<number>, group?: number,
+groups?: Array<number>, group?: number,
 /**
  * For `changed`, and for `unresolved` where there is something to show. It is empty if `reordered` or
  * `registerOnly` says it all.
@@ -136,7 +136,7 @@ hunks?: Array<Hunk>,
 /**
  * What stands in another order. No hunk shows that.
  */
-reordered: Array<Reordered>,
+reordered?: Array<Reordered>,
 /**
  * For a changed function in a binary: how many instructions it has.
  */

@@ -104,6 +104,14 @@ impl<'j, A: Artifact> Judge<'j, A> {
         })
     }
 
+    fn are_followed_alike(&self, pair: Sides<Id>) -> bool {
+        let strings = Sides::from_fn(|side| self.matching.artifacts[side].with_trailer(pair[side])).paired();
+        strings.is_some_and(|strings| {
+            let length = strings.baseline.0.max(strings.candidate.0);
+            strings.map(|(_, bytes)| bytes.get(..length)).paired().is_some_and(|it| it.are_equal())
+        })
+    }
+
     /// Why two entities that compare equal may still differ, in themselves or in their constants.
     fn doubt(&mut self, top: Sides<Id>) -> Option<String> {
         let graphs = &self.matching.graphs;
@@ -111,7 +119,9 @@ impl<'j, A: Artifact> Judge<'j, A> {
         while let Some(pair) = pending.pop() {
             let bodies = Sides::from_fn(|side| graphs[side].body(pair[side])).paired()?;
             let resized = (!may_have_one_size(bodies)).then_some("more zeros follow it on one side");
-            if let Some(reason) = super::graph::doubt(bodies).or(resized) {
+            if let Some(reason) =
+                super::graph::doubt(bodies).filter(|_| !self.are_followed_alike(pair)).or(resized)
+            {
                 return Some(if pair == top {
                     reason.into()
                 } else {

@@ -144,7 +144,10 @@ pub fn explain(
     let outlines = parallel::both(work, |side| {
         (0..modules[side].parts.len() as Id).map(|id| modules[side].outline(id)).collect::<Vec<_>>()
     });
-    modules.as_mut().each().for_each(|(side, module)| module.label_nameless(&outlines[side]));
+    for (side, module) in modules.as_mut().each() {
+        module.label_nameless(&outlines[side]);
+        module.drop_unreachable_tables(&outlines[side]);
+    }
     modules.candidate.moved = find_moves(modules.as_ref(), &outlines);
     excuse_pointers(&mut modules);
     let modules = modules.as_ref();

@@ -26,6 +26,12 @@ pub trait Artifact: Sync + Sized {
 
     fn normalize<'s>(&'s self, scratch: &mut Self::Scratch<'s>, id: Id, sink: &mut impl Sink) -> Result<()>;
 
+    /// For a string that other bytes follow which may be part of it: how long it is with those, and all from its start
+    /// on. Where those lengths differ, the longer says how much must be equal.
+    fn with_trailer(&self, _: Id) -> Option<(usize, &[u8])> {
+        None
+    }
+
     /// Whether `test` holds for any entity whose name the entity's text has, whatever the text means by it.
     /// A name that this file lacks is looked up in `other`, and `test` is told so. Much quicker than normalizing.
     fn mentions<'s>(

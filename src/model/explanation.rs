@@ -134,7 +134,8 @@ pub struct Unit {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<Text>,
     /// In a report: the indexes in `groups` of its changes, and the first of those.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub groups: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
@@ -152,7 +153,8 @@ pub struct Diff {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub hunks: Option<Vec<Hunk>>,
     /// What stands in another order. No hunk shows that.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub reordered: Vec<Reordered>,
     /// For a changed function in a binary: how many instructions it has.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -19,10 +19,12 @@ pub struct Hunk {
     pub node: Option<NodeChange>,
     pub lines: Vec<HunkLine>,
     /// Something was left out. A line's `omitted`, or a count in its text, says where and how much.
-    #[serde(default, skip_serializing_if = "Not::not")]
+    #[serde(skip_serializing_if = "Not::not")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub cut: bool,
     /// In a report: the indexes in `groups` of its changes, and the first of those.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub groups: Vec<usize>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<usize>,
@@ -71,10 +73,12 @@ pub struct HunkLine {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub candidate: Option<u64>,
     /// In a line that was edited: the start and the end of each changed piece, as indexes into `text`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub marks: Vec<[usize; 2]>,
     /// Only its registers or stack slots differ.
-    #[serde(default, skip_serializing_if = "Not::not")]
+    #[serde(skip_serializing_if = "Not::not")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub minor: bool,
     /// How many changed lines were left out after this one.
     #[serde(skip_serializing_if = "Option::is_none")]

@@ -61,7 +61,8 @@ pub struct FileReport {
     pub findings: Findings,
     /// In a profile beside its executable: what differs outside the program's own functions, as in libc.
     /// It varies from run to run, so it is in no group and decides no outcome.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    #[cfg_attr(test, ts(as = "Option<_>", optional))]
     pub outside: Vec<Unit>,
 }
 

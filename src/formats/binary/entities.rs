@@ -249,6 +249,16 @@ impl<'a> Artifact for Binary<'a> {
         Default::default()
     }
 
+    fn with_trailer(&self, id: Id) -> Option<(usize, &[u8])> {
+        let (part, atom) = self
+            .atom(id)
+            .filter(|(part, atom)| atom.form == Form::Constant && part.image.machine.is_some())?;
+        let section = &part.image.sections[atom.section];
+        let end =
+            section.fixups_in(atom.range.start..section.size).first().map_or(section.size, |it| it.offset);
+        Some((atom.range.len() + atom.trailer, section.slice(atom.range.start..end)))
+    }
+
     fn normalize<'m>(
         &'m self,
         (code, outline): &mut Self::Scratch<'m>,

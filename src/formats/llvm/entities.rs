@@ -1,6 +1,6 @@
 //! An LLVM module as entities: functions, globals, declarations, types, attributes and metadata.
 
-use super::lexer::{Brackets, after_brackets, function_name, name_length};
+use super::lexer::{Brackets, after_brackets, blank_length, function_name, name_length};
 use super::marks::Marks;
 use super::names::{Names, Target};
 use super::normalize::Normalizer;
@@ -75,6 +75,23 @@ fn section(definition: &[u8]) -> Option<u64> {
 /// The back end makes calls to these by name, so one that the module defines gets them.
 const LIBCALLS: &str = "memcpy memmove memset memcmp bcmp bzero sqrt sin cos tan pow exp exp2 log log2 log10 fma fmod fmin fmax floor ceil trunc rint round ldexp";
 
+/// Whether a node is a module flag that only says how debug information is written.
+fn is_debug_flag(definition: &[u8]) -> bool {
+    let fields: Vec<&[u8]> = match definition.strip_prefix(b"!{i32 ") {
+        Some(rest) => rest.split(|&byte| byte == b'"').collect(),
+        None => return false,
+    };
+    let [
+        behaviour,
+        b"Dwarf Version" | b"Debug Info Version" | b"CodeView" | b"debug-info-assignment-tracking",
+        value,
+    ] = fields[..]
+    else {
+        return false;
+    };
+    behaviour.len() == "7, !".len() && !value.contains_str(b"!") && value.trim_ascii_end().ends_with(b"}")
+}
+
 /// The words that start a line outside functions, besides names with a sigil.
 const DIRECTIVES: [&[u8]; 6] =
     [b"declare", b"attributes", b"target", b"source_filename", b"module", b"uselistorder"];
@@ -130,7 +147,9 @@ impl<'s> Llvm<'s> {
                 return;
             }
             let code = brackets.read(text);
-            if open.is_none() && code.trim_ascii_start().is_empty() && !text.contains(&b'\r') {
+            let is_blank = code.trim_ascii_start().is_empty() || blank_length(text) == text.len();
+            if open.is_none() && is_blank && !text.contains(&b'\r') {
+                brackets = Brackets::default();
                 return;
             }
             let place = open.take().unwrap_or(Place { range: llvm.text.len()..0, line });
@@ -164,9 +183,9 @@ impl<'s> Llvm<'s> {
         let [b'!', rest @ ..] = line else { return line.starts_with(b"declare void @llvm.dbg.") };
         let (name, definition) = rest.split_at(name_length(rest));
         let definition = definition.strip_prefix(b" = ").unwrap_or_default();
-        let is_debug = definition.strip_prefix(b"distinct ").unwrap_or(definition).starts_with(b"!DI")
-            && line.trim_ascii_end().ends_with(b")")
-            && !self.uses_debug_types;
+        let is_node = definition.strip_prefix(b"distinct ").unwrap_or(definition).starts_with(b"!DI")
+            && line.trim_ascii_end().ends_with(b")");
+        let is_debug = (is_node || is_debug_flag(definition)) && !self.uses_debug_types;
         if is_debug {
             self.names.insert(b'!', name, Target::Debug);
         }

@@ -48,6 +48,19 @@ pub fn after_brackets(line: &[u8]) -> &[u8] {
     brackets.read(&line[length..]).trim_ascii_start()
 }
 
+/// The length of the white space and block comments that `text` starts with, up to a newline outside them.
+#[inline(always)]
+pub fn blank_length(text: &[u8]) -> usize {
+    let mut at = 0;
+    loop {
+        at += run_length(&text[at..], |byte| byte <= b' ' && byte != b'\n');
+        match text[at..].strip_prefix(b"/*").and_then(|rest| memchr::memmem::find(rest, b"*/")) {
+            Some(length) => at += length + "/**/".len(),
+            None => return at,
+        }
+    }
+}
+
 /// One spelling for each name: `"\61"` is `a`, and `01` is `1`.
 #[inline(always)]
 pub fn canonical(name: &[u8]) -> Cow<'_, [u8]> {

@@ -32,7 +32,8 @@ impl Marks {
             }
             let lone_spaces = within!(block, b' ', b' ') & !within!(next, 0, b' ');
             let sigils = within!(block, 0, b'#') | within!(block, b'%', b'%') | within!(block, b'@', b'@');
-            self.attention.push((sigils | within!(block, b';', b';')) & !lone_spaces);
+            self.attention
+                .push((sigils | within!(block, b';', b';') | within!(block, b'/', b'/')) & !lone_spaces);
             let letters = within!(block | u8x64::splat(simd, 0x20), b'a', b'z') | within!(block, b'0', b'9');
             let punctuation =
                 within!(block, b'-', b'.') | within!(block, b'$', b'$') | within!(block, b'_', b'_');

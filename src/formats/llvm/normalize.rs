@@ -3,7 +3,7 @@
 //! A vector pass marks the few bytes that need attention. The text between marks goes to the sink
 //! as it is, so no instruction is parsed and none can be misunderstood.
 
-use super::lexer::{after_brackets, canonical, is_name_byte, name_length};
+use super::lexer::{after_brackets, blank_length, canonical, is_name_byte, name_length};
 use super::locals::Locals;
 use super::marks::Marks;
 use super::names::{Names, Target};
@@ -69,7 +69,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         let mut at = 0;
         let mut needs_entry = false;
         while at < self.text.len() {
-            at += run_length(&self.text[at..], |byte| byte <= b' ' && byte != b'\n');
+            at = self.skip_blank(at);
             let rest = &self.text[at..];
             if is_skipped(rest) {
                 at = self.line_end(at);
@@ -113,6 +113,15 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                 self.sink.dependency(id);
             }
         }
+    }
+
+    #[inline(always)]
+    fn skip_blank(&mut self, at: usize) -> usize {
+        let end = at + blank_length(&self.text[at..]);
+        if S::SHOWS {
+            self.line += self.text[at..end].iter().filter(|&&byte| byte == b'\n').count() as u64;
+        }
+        end
     }
 
     #[inline(always)]
@@ -264,9 +273,13 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                     self.line += crate::base::bytes::count_newlines(&text[at..end]) as u64;
                     end
                 }
-                0..=b' ' => {
-                    let end = at + run_length(&text[at..], |byte| byte <= b' ' && byte != b'\n');
-                    self.plain(pending);
+                b'/' if blank_length(&text[at..]) == 0 => {
+                    at += 1;
+                    continue;
+                }
+                0..=b' ' | b'/' => {
+                    let end = self.skip_blank(at);
+                    self.plain(pending.trim_ascii_end());
                     if !matches!(text.get(end), None | Some(b'\n' | b';')) {
                         self.sink.text(b" ");
                     }
@@ -288,7 +301,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                         }
                         Some(Target::Debug) => {
                             self.plain(without_separator(pending));
-                            end
+                            let is_first = text[..start].ends_with(b", ") && pending.is_empty()
+                                || pending.ends_with(b"{");
+                            end + if is_first && text[end..].starts_with(b", ") { 2 } else { 0 }
                         }
                         None if sigil == b'!'
                             && matches!(name, b"dbg" | b"DIAssignID" | b"heapallocsite" | b"srcloc")

@@ -19,6 +19,7 @@ pub struct Outline {
     pub shape: u64,
     pub numbers: Vec<u32>,
     first_import: Option<Id>,
+    uses_table: bool,
 }
 
 impl<'a> Module<'a> {
@@ -37,6 +38,8 @@ impl<'a> Module<'a> {
             let is_raw = matches!(instruction.operand, Operand::None | Operand::Local | Operand::RawTypes);
             outline.shape =
                 mix(outline.shape, if is_raw { xxh3_64(instruction.bytes) } else { instruction.rest });
+            outline.uses_table |=
+                matches!(instruction.bytes, [0x11 | 0x13 | 0x25 | 0x26 | 0xfe, ..] | [0xfc, 0x0c..=0xff, ..]);
             match instruction.operand {
                 Operand::Number(number) => outline.numbers.push(number),
                 Operand::Function(index) => {
@@ -60,9 +63,16 @@ impl<'a> Module<'a> {
             .or_else(|| scriptc::text_of_wasm_string(self.memory(address)))
     }
 
+    /// A linker may add a table that nothing can reach. That is no unit.
+    pub fn drop_unreachable_tables(&mut self, outlines: &[Outline]) {
+        if !self.names_tables && !outlines.iter().any(|it| it.uses_table) {
+            self.tables.iter().for_each(|&id| self.entities[id as usize].identity = Identity::Content);
+        }
+    }
+
     pub fn label_nameless(&mut self, outlines: &[Outline]) {
         for id in std::mem::take(&mut self.nameless) {
-            let Outline { shape, numbers, first_import } = &outlines[id as usize];
+            let Outline { shape, numbers, first_import, .. } = &outlines[id as usize];
             let string = numbers.iter().find_map(|&it| self.string_at(it));
             self.entities[id as usize].name = nameless::label(
                 *shape,

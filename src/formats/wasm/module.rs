@@ -49,6 +49,9 @@ pub struct Module<'a> {
     pub functions: Vec<Id>,
     pub globals: Vec<Id>,
     pub types: Vec<Id>,
+    /// The tables that it defines, and whether an export or an element segment names any table.
+    pub tables: Vec<Id>,
+    pub names_tables: bool,
     pub all_types: Option<Id>,
     pub segments: Vec<Segment<'a>>,
     pub sections: Vec<(String, Range<usize>)>,
@@ -270,7 +273,9 @@ impl<'a> Module<'a> {
                     } else {
                         None
                     };
-                    self.add_fixed(&format!("table {index}"), typed(table.ty).into_iter().chain(code));
+                    let id =
+                        self.add_fixed(&format!("table {index}"), typed(table.ty).into_iter().chain(code));
+                    self.tables.push(id);
                 }
             }
             Payload::MemorySection(memories) => {
@@ -286,6 +291,7 @@ impl<'a> Module<'a> {
             Payload::ExportSection(exports) => {
                 for export in exports {
                     let export = export?;
+                    self.names_tables |= export.kind == ExternalKind::Table;
                     let (piece, id) = match export.kind {
                         ExternalKind::Func => {
                             (Piece::Function(export.index), self.functions.get(export.index as usize))
@@ -301,6 +307,7 @@ impl<'a> Module<'a> {
             }
             Payload::StartSection { func, .. } => _ = self.add_fixed("start", [Piece::Function(func)]),
             Payload::ElementSection(elements) => {
+                self.names_tables = true;
                 for (index, element) in elements.into_iter().enumerate() {
                     let element = element?;
                     let mut pieces = match element.kind {

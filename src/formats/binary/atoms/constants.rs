@@ -337,9 +337,14 @@ fn constant<'a>(image: &Image<'a>, start: Location, next_use: usize, entries: Ve
         let rest = section.slice((range.start + length).min(range.end)..range.end);
         // Wide characters and small numbers are a letter and zeros, again and again.
         let words = || rest.split(|&byte| byte == 0).filter(|word| !word.is_empty());
+        // A table of numbers would be aligned.
+        let is_before_numbers =
+            length >= 2 && words().next().is_some() && !image.address(start).is_multiple_of(4);
         if length >= range.len() && !image.has_rust {
             atom.range.end = range.start + length + 1;
-        } else if words().all(is_text) && words().any(|word| word.len() > 2 || length > 2) {
+        } else if words().all(is_text) && words().any(|word| word.len() > 2 || length > 2)
+            || is_before_numbers
+        {
             (atom.range.end, atom.trailer) = (range.start + length + 1, rest.len() - 1);
         }
     }

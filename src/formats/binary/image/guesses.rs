@@ -5,7 +5,7 @@
 
 use super::Image;
 use super::address::{Fixup, Location, POINTER, Target};
-use super::section::{Role, starts_string};
+use super::section::{Role, Section, starts_string};
 use crate::formats::bytes_text::is_text;
 
 /// A pointer rarely leads further than this into a variable, and the entries of a table lie closer.
@@ -21,6 +21,15 @@ fn depth(extents: &[(Location, i64)], location: Location) -> Option<u64> {
 /// Masks, flags and powers of two.
 fn is_round(value: u64) -> bool {
     value.trailing_zeros() >= 16 || value.trailing_ones() >= 16 || (value ^ value << 1).count_ones() <= 4
+}
+
+/// Whether the bytes before `offset` are those with which x86-64 functions end. Small ones are not aligned.
+fn follows_function(section: &Section, offset: usize) -> bool {
+    match section.slice(offset.saturating_sub(5)..offset) {
+        [.., 0xc3 | 0xcc | 0xf4] | [.., 0x0f, 0x0b] => true,
+        [0xe8 | 0xe9, _, _, 0 | 1 | 0xfe | 0xff, 0 | 0xff] | [.., 0xeb, _] | [.., 0xff, 0xe0..=0xe7] => true,
+        _ => false,
+    }
 }
 
 impl Image<'_> {
@@ -42,7 +51,9 @@ impl Image<'_> {
             _ if depth == Some(0) => value.trailing_zeros() < 20 || value.count_ones() > 2,
             Role::Code => {
                 section.is_stubs && location.offset % 8 == 0
-                    || depth.is_none() && location.offset % 16 == 0 && !is_round(value)
+                    || depth.is_none()
+                        && !is_round(value)
+                        && (location.offset % 16 == 0 || follows_function(section, location.offset as usize))
             }
             _ if is_round(value) => {
                 value.count_ones() > 1 && starts_string(section, location.offset as usize)

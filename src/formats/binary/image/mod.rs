@@ -280,6 +280,7 @@ impl<'a> Image<'a> {
             .any(|&to| section.end().checked_next_multiple_of(to) == address.checked_add(size));
         match place.offset {
             0 => record.word("at the start of").push(Piece::Section(place.section)),
+            ..0 if address == self.base && self.is_linked => record.word("at the start of the file"),
             ..0 if follows_previous() => record.word("at the start of").push(Piece::Section(place.section)),
             _ if is_end => record.word("at the end of").push(Piece::Section(place.section)),
             _ if section.holds(place.offset) => record.target("at", Target::At(place)),

@@ -7,7 +7,7 @@ mod words;
 
 use super::instruction::{Access, Code, Function, Instruction, Operand, TARGET_MARK};
 use crate::base::hash::mix;
-use crate::formats::binary::image::address::{Fixup, Target};
+use crate::formats::binary::image::address::{Fixup, IMAGE_BASE, Target};
 use crate::formats::binary::image::section::Role;
 use encodings::*;
 use flow::Flow;
@@ -25,6 +25,7 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
         .flatten()
         .filter_map(|(target, _)| match target {
             Target::At(location) => Some(image.address(*location) & !0xfff),
+            Target::Named(IMAGE_BASE, offset) => Some(image.base.wrapping_add_signed(*offset) & !0xfff),
             _ => None,
         })
         .collect();

@@ -92,7 +92,7 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
             .e_phoff(endian)
             .into()
             .wrapping_add(size_of_val(self.file.elf_program_headers()) as u64);
-        let has_headers = offset < headers_end && size > 0;
+        let has_headers = offset < headers_end && file_size > 0;
         let (Some(&first), Some(&last)) = (members.first(), members.last()) else {
             if has_headers {
                 record.number("headers from", offset).expect(address, image.base.wrapping_add(offset));

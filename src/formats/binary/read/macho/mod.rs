@@ -62,6 +62,8 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         let length = self.reader.bytes.len() as u64;
         let filled = || self.tables.iter().filter(|table| !table.is_empty());
         let is_start = |at: u64| at == length || filled().any(|table| table.start == at);
+        let ends_with_string =
+            |end: u64| matches!(self.reader.bytes.get(..end as usize), Some([.., 1..=0x7f, 0]));
         for table in &self.tables {
             let is_right = match table.is_empty() {
                 true => {
@@ -71,7 +73,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
                 }
                 false => {
                     [1, 8, 16].iter().any(|&to| is_start(table.end.next_multiple_of(to)))
-                        && table.end % 4 == 0
+                        && (table.end % 4 == 0 || ends_with_string(table.end))
                 }
             };
             record.derived(table.end, is_right);

@@ -25,6 +25,11 @@ fn is_rounded(value: u64, expected: u64) -> bool {
     [1, 4, 8, 4 << 10, 16 << 10].iter().any(|&to| expected.checked_next_multiple_of(to) == Some(value))
 }
 
+/// Zig's linker does not round a segment's size up to a page, as the others do.
+fn starts_page_after(start: u64, previous_end: u64) -> bool {
+    [1, 4 << 10, 16 << 10].iter().any(|&to| previous_end.checked_next_multiple_of(to) == Some(start))
+}
+
 /// A name with the zeros that fill its field taken off, but nothing else.
 fn field_name(field: &[u8]) -> Vec<u8> {
     field[..field.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)].to_vec()
@@ -170,7 +175,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         let (end, file_end) = (end_of(|_| true), end_of(|section| !section.bytes.is_empty()));
         let previous = self.segments.last();
         match previous.map(|it| it.vmaddr(endian).into().wrapping_add(it.vmsize(endian).into())) {
-            Some(previous_end) => record.expect(address, previous_end),
+            Some(previous_end) => record.derived(address, starts_page_after(address, previous_end)),
             None => record.number("at", address),
         };
         let first_offset = match self.reader.image.is_linked {
@@ -179,7 +184,8 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         };
         let ends =
             self.segments.iter().map(|it| it.file_range(endian)).map(|(at, size)| at.wrapping_add(size));
-        record.derived(offset, offset == ends.max().unwrap_or(first_offset) || (offset, file_size) == (0, 0));
+        let follows = starts_page_after(offset, ends.max().unwrap_or(first_offset));
+        record.derived(offset, follows || (offset, file_size) == (0, 0));
         match end {
             Some(end) => record
                 .derived(size, is_rounded(size, end))

@@ -63,7 +63,10 @@ impl Words<'_> {
             };
             ranges.push((first + (entry & 0xff_ffff), self.at(place)? as u32));
         }
-        (own == own_count << 16 | (start - page + 4 * count) && ranges.get(before)?.0 == first).then_some(())
+        // The page's own encodings lie right after its entries or, with Zig's linker, right before them.
+        let is_packed = own == own_count << 16 | (start - page + 4 * count)
+            || own == own_count << 16 | 12 && start == page + 12 + 4 * own_count;
+        (is_packed && ranges.get(before)?.0 == first).then_some(())
     }
 }
 
@@ -142,7 +145,8 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             };
             image.sections.iter().any(ends)
         };
-        let (is_at_end, is_past_end) = (is_end(first), is_end(first - 1));
+        let starts_function = image.symbols.iter().any(|symbol| Some(symbol.place) == place(first));
+        let (is_at_end, is_past_end) = (is_end(first) || starts_function, is_end(first - 1));
         let mut functions: Vec<Location> = image.symbols.iter().map(|symbol| symbol.place).collect();
         functions.extend(
             image
