@@ -91,6 +91,8 @@ const TOOLCHAINS = [
   ["clang++", "-O2", "-fno-pic", "-no-pie", "-fuse-ld=lld", "-ffunction-sections", "-fdata-sections"],
   ["clang++", "-O1", "-fPIC", "-shared", "-fuse-ld=lld"],
   ["clang++", "-O0"],
+  ["g++", "-O2", "-s"],
+  ["clang++", "-O2", "-s", "-fuse-ld=lld"],
 ];
 
 /** Builds and runs the program with the feature or flag at index `mutated` changed. */
@@ -102,7 +104,7 @@ function build(name, [compiler, ...flags], features, mutated) {
   const link = LINK_FLAGS.map((flag, index) => choose(flag, FEATURES.length + index)).filter(Boolean);
   const [object, text, program] = [".o", ".ll", ""].map((extension) => file(name + extension));
   const compile = [
-    ...flags.filter((flag) => !/^-(shared|no-pie|fuse)/.test(flag)),
+    ...flags.filter((flag) => !/^-(shared|no-pie|fuse|s$)/.test(flag)),
     "-w",
     file("main.cc", source.join("\n")),
   ];

@@ -72,6 +72,39 @@ test.each(Object.keys(UNDECODED))("%s is compared without decoding", async (form
   expect(named(await explain(paths[0], build(form, "NEW_CALL")), "added", "function")).toEqual(["branch", "leaf"]);
 });
 
+test.each(Object.keys(DECODED).filter((form) => /PIE|fixed address|PE$/.test(form)))(
+  "in a stripped %s, the edited function is the one change, under a label that stays",
+  async (form) => {
+    const stripped = (...defines) => {
+      run("llvm-strip", [build(form, ...defines), "-o", file(`stripped ${defines}`)]);
+      return file(`stripped ${defines}`);
+    };
+    const results = [
+      await explain(stripped(), stripped("LIMIT=42")),
+      await explain(stripped("MOVED"), stripped("LIMIT=42", "MOVED")),
+    ];
+    const [inPlace, moved] = results.map((result) => named(result, "changed"));
+    expect([inPlace, moved, named(results[0], "unresolved")]).toEqual([
+      [expect.stringMatching(/^<function /)],
+      inPlace,
+      [],
+    ]);
+    expect(changedLines(results[0].units[0]).join()).toMatch(/0x2[ab]/);
+  },
+);
+
+test("a debug file beside a stripped binary gives its names, unless it is of another build", async () => {
+  const paths = [[], ["LIMIT=42"]].map((defines, side) => {
+    const [full, debug] = [build("x86_64 ELF PIE", ...defines), file(`linked${side}/sample.debug`, "")];
+    run("llvm-objcopy", ["--only-keep-debug", full, debug]);
+    run("llvm-objcopy", ["--strip-all", `--add-gnu-debuglink=${debug}`, full, file(`linked${side}/sample`)]);
+    return file(`linked${side}/sample`);
+  });
+  expect(named(await explain(...paths), "changed")).toEqual(["is_past"]);
+  fs.copyFileSync(`${paths[0]}.debug`, `${paths[1]}.debug`);
+  expect(named(await explain(...paths), "changed")).toEqual([expect.stringMatching(/^<function /)]);
+});
+
 test("each slice of a fat file is compared", async () => {
   const paths = [[], ["LIMIT=42"]].map((defines, side) => {
     const slices = [build("x86_64 Mach-O executable"), build("aarch64 Mach-O executable", ...defines)];

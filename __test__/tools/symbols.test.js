@@ -12,8 +12,7 @@ const rows = (symbols) => symbols.map(({ address, type, name }) => `${name} ${ty
 const sizes = (symbols) => symbols.map(({ name, size }) => `${name} ${size ?? 0}`).sort();
 
 test.each(Object.keys({ ...DECODED, ...UNDECODED, ...WASM }))("%s agrees with llvm-nm, and has sizes", (form) => {
-  const isCompared = ({ type }) => form !== "wasm module" || /t/i.test(type);
-  const [ours, theirs] = [readSymbols(build(form)), nm("llvm-nm", build(form), "-S").filter(isCompared)];
+  const [ours, theirs] = [readSymbols(build(form)), nm("llvm-nm", build(form), "-S")];
   expect(rows(ours).sort()).toEqual(rows(theirs).sort());
   if (/ELF|wasm/.test(form)) expect(sizes(ours)).toEqual(sizes(theirs));
   expect(ours.find(({ name }) => /^_?choose$/.test(name)).size).toBeGreaterThan(30n);

@@ -57,7 +57,12 @@ pub fn units<A: Artifact>(matching: &Matching<A>, same_bytes: &impl Fn(Sides<Id>
     units.extend(
         constants::units(matching, &used).into_iter().map(|(ids, status)| found(graphs, ids, status)),
     );
-    units.extend(order_unit(matching).map(|unit| Found { unit, ids: Sides::default() }));
+    let loose_text = judge.has_other_loose_text.then(|| {
+        Unit::of_file("[unused strings]", Status::Unresolved).because("text that nothing refers to differs")
+    });
+    units.extend(
+        loose_text.into_iter().chain(order_unit(matching)).map(|unit| Found { unit, ids: Sides::default() }),
+    );
     units
 }
 
@@ -68,6 +73,7 @@ struct Judge<'j, A> {
     doubtful: Sides<ById<bool>>,
     /// Pairs of those that have given no cause for doubt, so that each is walked once.
     certain: HashSet<Sides<Id>>,
+    has_other_loose_text: bool,
 }
 
 impl<'j, A: Artifact> Judge<'j, A> {
@@ -77,7 +83,13 @@ impl<'j, A: Artifact> Judge<'j, A> {
             .graphs
             .as_ref()
             .map(|graph| graph.contents_reaching(|id| graph.body(id).is_some_and(is_doubtful)));
-        Self { matching, sharing: Sharing::new(&matching.graphs), doubtful, certain: HashSet::default() }
+        Self {
+            matching,
+            sharing: Sharing::new(&matching.graphs),
+            doubtful,
+            certain: HashSet::default(),
+            has_other_loose_text: false,
+        }
     }
 
     /// A status and its reason. `None` if the two are written alike and mean the same.
@@ -104,12 +116,14 @@ impl<'j, A: Artifact> Judge<'j, A> {
         })
     }
 
-    fn are_followed_alike(&self, pair: Sides<Id>) -> bool {
-        let strings = Sides::from_fn(|side| self.matching.artifacts[side].with_trailer(pair[side])).paired();
-        strings.is_some_and(|strings| {
-            let length = strings.baseline.0.max(strings.candidate.0);
-            strings.map(|(_, bytes)| bytes.get(..length)).paired().is_some_and(|it| it.are_equal())
-        })
+    /// Whether the text after two equal strings leaves their user beyond doubt.
+    fn clears_user(&mut self, pair: Sides<Id>) -> bool {
+        let strings = Sides::from_fn(|side| self.matching.artifacts[side].open_string(pair[side]));
+        let Some(strings) = strings.paired() else { return false };
+        let length = strings.baseline.length.max(strings.candidate.length);
+        let is_same = strings.map(|it| it.bytes.get(..length)).paired().is_some_and(|it| it.are_equal());
+        self.has_other_loose_text |= !is_same && strings.baseline.is_message;
+        is_same || strings.baseline.is_message
     }
 
     /// Why two entities that compare equal may still differ, in themselves or in their constants.
@@ -119,8 +133,7 @@ impl<'j, A: Artifact> Judge<'j, A> {
         while let Some(pair) = pending.pop() {
             let bodies = Sides::from_fn(|side| graphs[side].body(pair[side])).paired()?;
             let resized = (!may_have_one_size(bodies)).then_some("more zeros follow it on one side");
-            if let Some(reason) =
-                super::graph::doubt(bodies).filter(|_| !self.are_followed_alike(pair)).or(resized)
+            if let Some(reason) = super::graph::doubt(bodies).filter(|_| !self.clears_user(pair)).or(resized)
             {
                 return Some(if pair == top {
                     reason.into()

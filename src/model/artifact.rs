@@ -26,9 +26,7 @@ pub trait Artifact: Sync + Sized {
 
     fn normalize<'s>(&'s self, scratch: &mut Self::Scratch<'s>, id: Id, sink: &mut impl Sink) -> Result<()>;
 
-    /// For a string that other bytes follow which may be part of it: how long it is with those, and all from its start
-    /// on. Where those lengths differ, the longer says how much must be equal.
-    fn with_trailer(&self, _: Id) -> Option<(usize, &[u8])> {
+    fn open_string(&self, _: Id) -> Option<OpenString<'_>> {
         None
     }
 
@@ -44,6 +42,17 @@ pub trait Artifact: Sync + Sized {
     ) -> Result<bool> {
         Ok(true)
     }
+}
+
+/// A string that other text follows, which nothing refers to and which may be part of it.
+#[derive(Clone, Copy)]
+pub struct OpenString<'a> {
+    /// All the bytes from its start on.
+    pub bytes: &'a [u8],
+    /// How many of those it has at most.
+    pub length: usize,
+    /// It reads as a message or a format, so the text after it is hardly its own.
+    pub is_message: bool,
 }
 
 /// Which names to look for. Fewer are quicker to find.

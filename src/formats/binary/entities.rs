@@ -15,7 +15,7 @@ use crate::base::source::Source;
 use crate::base::suffixes::without_suffixes;
 use crate::base::text::Text;
 use crate::formats::scriptc;
-use crate::model::artifact::Artifact;
+use crate::model::artifact::{Artifact, OpenString};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
 use crate::model::sink::Sink;
 use foldhash::HashMap;
@@ -249,14 +249,17 @@ impl<'a> Artifact for Binary<'a> {
         Default::default()
     }
 
-    fn with_trailer(&self, id: Id) -> Option<(usize, &[u8])> {
+    fn open_string(&self, id: Id) -> Option<OpenString<'_>> {
         let (part, atom) = self
             .atom(id)
             .filter(|(part, atom)| atom.form == Form::Constant && part.image.machine.is_some())?;
         let section = &part.image.sections[atom.section];
         let end =
             section.fixups_in(atom.range.start..section.size).first().map_or(section.size, |it| it.offset);
-        Some((atom.range.len() + atom.trailer, section.slice(atom.range.start..end)))
+        let bytes = section.slice(atom.range.start..end);
+        let own = &bytes[..memchr::memchr(0, bytes)?];
+        let is_message = own.len() > 8 && (own.iter().any(|byte| b"\n %".contains(byte)));
+        Some(OpenString { bytes, length: atom.range.len() + atom.trailer, is_message })
     }
 
     fn normalize<'m>(

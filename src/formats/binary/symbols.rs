@@ -3,6 +3,7 @@
 use super::container::Container;
 use super::symbol::Symbol;
 use crate::base::error::{Cause, Result};
+use crate::formats::wasm::module::{Module, Variable};
 use object::{
     Architecture, BinaryFormat, File, Object, ObjectKind, ObjectSection, ObjectSymbol, ReadRef, SectionFlags,
     SectionIndex, SectionKind, SymbolFlags, SymbolKind, SymbolSection, elf, macho, pe,
@@ -221,6 +222,21 @@ pub fn list<'a>(container: &'a Container) -> Result<Listing<'a>> {
         listing.stripped |= is_stripped(&member.file, &defined);
         let first = listing.symbols.len();
         listing.symbols.extend(defined.iter().map(|defined| defined.symbol));
+        if member.file.format() == BinaryFormat::Wasm && member.file.kind() != ObjectKind::Relocatable {
+            let bytes = member
+                .data
+                .read_bytes_at(0, member.data.size)
+                .map_err(|()| container.damaged("it ends early"))?;
+            let module = Module::read_bytes(container.source, bytes)?;
+            let is_new = |it: &Variable| defined.iter().all(|known| known.symbol.name != it.name.as_bytes());
+            listing.symbols.extend(module.variables().filter(is_new).map(|it| Symbol {
+                address: it.address as u64,
+                size: Some(it.size as u64),
+                letter: if it.is_global { b'D' } else { b'd' },
+                name: it.name.as_bytes(),
+                file_offset: None,
+            }));
+        }
         listing.symbols[first..].sort_unstable_by(|a, b| {
             a.name.cmp(b.name).then_with(|| (a.address, a.size).cmp(&(b.address, b.size)))
         });

@@ -38,6 +38,13 @@ pub struct Segment<'a> {
     pub bytes: &'a [u8],
 }
 
+pub struct Variable<'a> {
+    pub name: &'a str,
+    pub address: usize,
+    pub size: usize,
+    pub is_global: bool,
+}
+
 #[derive(Default)]
 pub struct Module<'a> {
     /// What error messages call it.
@@ -86,11 +93,12 @@ fn typed(value: impl std::fmt::Debug) -> [Piece<'static>; 2] {
 impl<'a> Module<'a> {
     /// `source` is in memory.
     pub fn read(source: &'a Source) -> Result<Self> {
-        let mut module = Self {
-            name: &source.name,
-            file: source.in_memory().expect("binaries are explained from memory"),
-            ..Self::default()
-        };
+        Self::read_bytes(source, source.in_memory().expect("binaries are explained from memory"))
+    }
+
+    /// `file` is the bytes of `source`.
+    pub fn read_bytes(source: &'a Source, file: &'a [u8]) -> Result<Self> {
+        let mut module = Self { name: &source.name, file, ..Self::default() };
         for payload in Parser::new(0).parse_all(module.file) {
             if matches!(payload, Ok(Payload::Version { encoding: Encoding::Component, .. })) {
                 return Err(source.malformed("this is a WebAssembly component; only core modules are read"));
@@ -410,6 +418,22 @@ impl<'a> Module<'a> {
             _ => {}
         }
         Ok(())
+    }
+
+    /// The data segments and globals that have names. A global's address is its place in the file.
+    pub fn variables(&self) -> impl Iterator<Item = Variable<'a>> {
+        let segments =
+            self.segments.iter().map(|it| (it.id, it.address.unwrap_or(0) as usize, it.bytes.len(), false));
+        let globals = self
+            .globals
+            .iter()
+            .map(|&id| (id, &self.parts[id as usize].range))
+            .filter(|(_, range)| !range.is_empty());
+        segments.chain(globals.map(|(id, range)| (id, range.start, range.len(), true))).filter_map(
+            |(id, address, size, is_global)| {
+                Some(Variable { name: self.names.get(&id)?, address, size, is_global })
+            },
+        )
     }
 
     /// What memory holds from an address to the end of its segment.

@@ -205,7 +205,17 @@ impl<'a> Atoms<'a> {
                     user,
                 })
             });
-            source.check_cancelled().map(|()| uses.collect::<Vec<_>>())
+            // Linkers fill with traps between functions, also before one that is only jumped to.
+            let after_fill = code.instructions.windows(2).filter(|_| is_nameless).filter_map(|pair| {
+                let place = function.start.plus(pair[1].offset as i64);
+                let starts = pair[0].is_padding && !pair[0].is_nop && !pair[1].is_padding;
+                (starts && image.address(place).is_multiple_of(16)).then_some(Use {
+                    place,
+                    access: Access::Call,
+                    user: place,
+                })
+            });
+            source.check_cancelled().map(|()| uses.chain(after_fill).collect::<Vec<_>>())
         });
         Ok(uses.into_iter().collect::<Result<Vec<_>>>()?.concat())
     }
