@@ -40,6 +40,8 @@ exports.explain = (baseline, candidate, options) =>
 /** @type {typeof import("./js/api/directories.js").compareDirectories} */
 exports.compareDirectories = (baseline, candidate, options) =>
   require("./js/api/directories.js").compareDirectories(baseline, candidate, options);
+/** @type {typeof import("./js/api/accepted.js").acceptedCauses} */
+exports.acceptedCauses = (report) => require("./js/api/accepted.js").acceptedCauses(report);
 /** @type {typeof import("./js/api/dumps.js").compareDumps} */
 exports.compareDumps = (baseline, candidate, options) =>
   require("./js/api/dumps.js").compareDumps(baseline, candidate, options);

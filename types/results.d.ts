@@ -329,6 +329,46 @@ instructions: Sides<number> | null,
  */
 outside: Sides<number> | null, };
 
+export type Measure = "code" | "instructions";
+
+export type Growth = { program: string, measure: Measure,
+/**
+ * In percent.
+ */
+limit: number, baseline: number, candidate: number, };
+
+export type AcceptedEntry = { id: string,
+/**
+ * The rest of its line.
+ */
+description: string, line: number, };
+
+export type Decision = {
+/**
+ * Without `accept` or `ignoreNoise`, only equal bytes pass. With either, all that the next five lists lack does.
+ */
+passes: boolean,
+/**
+ * The ids of the causes that are not accepted.
+ */
+unaccepted: Array<string>, unresolved: Array<UnitName>,
+/**
+ * The paths that one side lacks, that could not be read, or that differ and are of no known kind.
+ */
+unexplained: Array<string>,
+/**
+ * The programs that grow past a limit, the worst first.
+ */
+overLimit: Array<Growth>,
+/**
+ * What has a limit, though no program has a figure for it.
+ */
+unmeasured: Array<Measure>,
+/**
+ * The accepted entries that match no cause. They fail nothing.
+ */
+stale: Array<AcceptedEntry>, };
+
 export type Role = "cause" | "effect";
 
 export type ChangeType = "edit" | "reorder" | "rename" | "added" | "removed";
@@ -346,6 +386,10 @@ export type ChangeGroup = {
  * The same for the same pattern, in any run.
  */
 id: string,
+/**
+ * A cause that the policy lets pass, or an effect of such causes alone.
+ */
+accepted: boolean,
 /**
  * An effect follows from a cause: at a later stage, in a function that inlined it, or in what it brought in.
  */
@@ -391,8 +435,9 @@ bytes: Sides<number>,
 /**
  * In the order of the pipeline.
  */
-stages: Array<Stage>, cost: Cost,
+stages: Array<Stage>, cost: Cost, decision: Decision,
 /**
- * Every real change is in one. Causes come first: a few unusual ones, and then those that explain most.
+ * Every real change is in one. Causes come first: a few unusual ones, then those that explain most, and last the
+ * accepted ones.
  */
 groups: Array<ChangeGroup>, programs: Array<ProgramReport>, };

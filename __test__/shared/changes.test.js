@@ -2,7 +2,9 @@
 import path from "node:path";
 import { expect, test } from "vitest";
 import { compareDirectories } from "../../index.js";
-import { command } from "../support/run.js";
+import { command, scratch } from "../support/run.js";
+
+const file = scratch();
 
 function trees(change) {
   if (!process.env.CHANGES) throw new Error("set CHANGES to where corpus/changes/build.mjs has built the programs");
@@ -39,7 +41,7 @@ test.each([
   const report = await compareDirectories(...trees(change));
   expect([report.outcome, report.groups.filter((group) => group.role === "cause")]).toMatchObject([outcome, causes]);
   const units = report.programs.flatMap(({ name, files }) =>
-    files.flatMap((file) => file.units.map((unit) => ({ program: name, unit }))),
+    files.flatMap((own) => own.units.map((unit) => ({ program: name, unit }))),
   );
   const isListed = ({ program, unit }) =>
     unit.groups?.every((index) =>
@@ -51,4 +53,12 @@ test.each([
       .stdout.trimEnd()
       .split("\n").length,
   ).toBeLessThanOrEqual(40);
+});
+
+test("with alloca-order accepted, needle still fails", () => {
+  const accepted = file("accepted.txt");
+  command(...trees("alloca-order"), "--write-accepted", accepted);
+  expect(command(...trees("alloca-order"), "--accept", accepted).status).toBe(0);
+  const { status, stdout } = command(...trees("needle"), "--accept", accepted);
+  expect([status, stdout]).toEqual([1, expect.stringMatching(/^FAILS {2}1 cause not accepted[^]*\n1 .*\n.*lshr/)]);
 });

@@ -19,14 +19,16 @@ const LONGEST_STALL_MS = 10;
  * @param {Options & { hunks: import("../loader/native-types").Hunks }} options
  * @returns {Promise<import("../../index").Report>}
  */
-async function report(paths, areTrees, { noise, hunks, signal, onProgress }) {
+async function report(paths, areTrees, options) {
+  const { noise, hunks, signal, onProgress, accept, ignoreNoise, maxCodeGrowth, maxInstructionGrowth } = options;
+  const rules = { accept, ignoreNoise: Boolean(ignoreNoise), maxCodeGrowth, maxInstructionGrowth };
   const progress = new native.Progress();
   let told = 0;
   const tell = () => {
     const [done, files] = progress.read();
     for (; told < done; told++) onProgress?.(told + 1, files);
   };
-  const settings = JSON.stringify({ noise: Boolean(noise), hunks, uncounted: [...CACHEGRIND_EXCLUDED] });
+  const settings = JSON.stringify({ noise: Boolean(noise), hunks, uncounted: [...CACHEGRIND_EXCLUDED], rules });
   const finished = await inBackground(signal, async (cancellation) => {
     /** @type {NodeJS.Timeout | undefined} */
     let timer;
@@ -56,6 +58,10 @@ async function compareDirectories(baseline, candidate, options = {}) {
   check.object("options", options);
   if (options.onProgress !== undefined && typeof options.onProgress !== "function")
     throw check.wrong("options.onProgress", "a function", options.onProgress);
+  if (options.accept !== undefined) check.path("options.accept", options.accept);
+  for (const name of /** @type {const} */ (["maxCodeGrowth", "maxInstructionGrowth"]))
+    if (options[name] !== undefined && !Number.isFinite(options[name]))
+      throw check.wrong(`options.${name}`, "a number of percent", options[name]);
   return report([baseline, candidate], true, { ...options, hunks: options.full ? "full" : "cut" });
 }
 

@@ -65,6 +65,7 @@ function fileFindings(file, show) {
         status: file.error ? "error" : "changed",
         detail,
         hunks: [],
+        file: file.path,
       },
     ];
   }
@@ -74,6 +75,8 @@ function fileFindings(file, show) {
     name: unit.displayName ?? unit.name,
     status: unit.status,
     detail: unitDetail(unit),
+    file: file.path,
+    unit,
     // Where only instructions are counted, the detail says it all.
     hunks: unit.delta && unit.hunks?.[0].lines.length === 2 ? [] : (unit.hunks ?? []),
   });
@@ -97,13 +100,11 @@ function footnotes({ files, cost }, show) {
   ].filter(Boolean);
 }
 
-/** The largest change first. @param {ProgramReport[]} programs */
-function sizeChanges(programs) {
+/** The largest change first. @param {ProgramReport} program */
+function sizeChanges({ files }) {
   /** @type {Map<string, number>} */
   const deltas = new Map();
-  for (const { name, candidateName, baseline, candidate } of programs.flatMap(({ files }) =>
-    files.flatMap((file) => file.sizes ?? []),
-  )) {
+  for (const { name, candidateName, baseline, candidate } of files.flatMap((file) => file.sizes ?? [])) {
     const label = candidateName ? `${name} → ${candidateName}` : name;
     deltas.set(label, (deltas.get(label) ?? 0) + candidate - baseline);
   }
@@ -112,35 +113,31 @@ function sizeChanges(programs) {
     .sort((first, second) => Math.abs(second.delta) - Math.abs(first.delta));
 }
 
-/**
- * @param {ProgramReport} program
- * @param {string} name
- * @param {Set<string>} show
- * @returns {import("./view").ProgramView}
- */
-function programView(program, name, show) {
-  const { outcome, changes, cost, only } = program;
-  const summary = [
-    only
-      ? `only in the ${only}`
-      : changes > 0
-        ? counted(changes, "real change")
-        : outcome === "renamed"
-          ? "only renames"
-          : "no real change found",
+/** @param {ProgramReport} program */
+function programSummary({ outcome, changes, cost, only }) {
+  const without =
+    { identical: "the bytes are equal", renamed: "only renames" }[String(outcome)] ?? "no real change found";
+  const parts = [
+    only ? `only in the ${only}` : changes > 0 ? counted(changes, "real change") : without,
     cost.code.baseline !== cost.code.candidate && `code ${fromTo(cost.code, "B")}`,
     cost.instructions &&
       cost.instructions.baseline !== cost.instructions.candidate &&
       fromTo(cost.instructions, "instructions"),
   ];
-  return {
-    name,
-    outcome,
-    summary: summary.filter(Boolean).join(", "),
-    findings: only ? [] : program.files.flatMap((file) => fileFindings(file, show)),
-    footnotes: footnotes(program, show),
-    sizes: sizeChanges([program]),
-  };
+  return parts.filter(Boolean).join(", ");
 }
 
-module.exports = { programView, sizeChanges, unitDetail };
+/** @type {(program: ProgramReport, show: Set<string>) => import("./view").Finding[]} */
+const unitFindings = (program, show) => (program.only ? [] : program.files.flatMap((file) => fileFindings(file, show)));
+
+/** @type {(program: ProgramReport, name: string, show: Set<string>) => import("./view").ProgramView} */
+const programView = (program, name, show) => ({
+  name,
+  outcome: program.outcome,
+  summary: programSummary(program),
+  findings: unitFindings(program, show),
+  footnotes: footnotes(program, show),
+  sizes: sizeChanges(program),
+});
+
+module.exports = { programSummary, programView, unitDetail, unitFindings };

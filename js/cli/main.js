@@ -48,37 +48,20 @@ function rootName(paths) {
 }
 
 /**
- * Refuses to write over a file that was compared, under any of its names.
- * @param {string} output
- * @param {string[]} inputs
- */
-function checkIsNoInput(output, inputs) {
-  const identity = (/** @type {string} */ file) => {
-    const stats = fs.existsSync(file) && fs.statSync(file, { bigint: true });
-    return stats && stats.isFile() && `${stats.dev}:${stats.ino}`;
-  };
-  const own = identity(output);
-  const input = own && inputs.find((file) => identity(file) === own);
-  if (input) throw new UsageError(`${output} would overwrite the input ${input}; choose another file`);
-}
-
-/**
  * @param {import("../../index").Report} whole
  * @param {ReturnType<typeof import("./selection.js").select>} selected
  * @param {Options} options
- * @param {string} topName What to call the program whose files lie directly in the two directories.
+ * @param {import("./view").Namer} nameOf
  * @returns {import("./view").View}
  */
-function present(whole, { report, groups }, options, topName) {
-  const nameOf = (/** @type {string} */ name) => (name === "." ? topName : name);
+function present(whole, { report, groups }, options, nameOf) {
   const showsEffects = Boolean(options.group || options.stage);
   const shown = [...groups]
     .filter((index) => showsEffects || whole.groups[index].role === "cause")
     .sort((first, second) => first - second);
-  const listed =
-    options.listsUnits || options.html ? report.programs.filter((program) => program.outcome !== "identical") : [];
+  const listed = options.listsUnits ? report.programs.filter((program) => program.outcome !== "identical") : [];
   return {
-    summary: require("./summary.js").summarize(whole, shown, nameOf),
+    summary: require("./summary.js").summarize(whole, shown, nameOf, options.policy),
     programs: listed.map((program) =>
       require("./findings.js").programView(program, nameOf(program.name), options.show),
     ),
@@ -96,36 +79,29 @@ async function compare(options) {
   const hunks =
     options.full || options.filter ? "full" : options.listsUnits || options.json || options.html ? "cut" : "none";
   const report = await require("../api/directories.js")
-    .report(options.paths, areDirectories[0], { noise: options.show.has("noise"), hunks, onProgress: progress.update })
+    .report(options.paths, areDirectories[0], {
+      ...options.policy,
+      noise: options.show.has("noise"),
+      hunks,
+      onProgress: progress.update,
+    })
     .finally(progress.clear);
   if (report.programs.length === 0) throw new Error(`${baseline} and ${candidate} hold no files`);
 
   const selected = require("./selection.js").select(report, options);
-  const view = present(
-    report,
-    selected,
-    options,
-    areDirectories[0] ? rootName(options.paths) : path.basename(candidate),
-  );
-  if (options.html) {
-    const files = report.programs.flatMap((program) => program.files);
-    const inside = (/** @type {string} */ root) => files.map((file) => path.join(root, file.path));
-    checkIsNoInput(options.html, areDirectories[0] ? options.paths.flatMap(inside) : options.paths);
-    fs.writeFileSync(options.html, require("./html.js").page(view, options.paths));
-  }
+  const topName = areDirectories[0] ? rootName(options.paths) : path.basename(candidate);
+  const nameOf = (/** @type {string} */ name) => (name === "." ? topName : name);
+  if (options.html || options.markdown || options.writeAccepted)
+    require("./outputs.js").write(report, options, areDirectories[0], nameOf);
   if (report.outcome === "error") {
     const errors = report.programs.flatMap((program) => program.files.flatMap((file) => file.error ?? []));
     console.error(
       `zero-cost-compare: ${plain(errors[0])}${errors.length > 1 ? ` (and ${errors.length - 1} more)` : ""}`,
     );
   }
-  const isAcceptable = report.identical || (options.ignoreNoise && ["noise", "renamed"].includes(report.outcome));
-  process.exitCode = report.outcome === "error" ? 2 : Number(!isAcceptable);
+  process.exitCode = report.outcome === "error" ? 2 : Number(!report.decision.passes);
   if (options.json) await printJson(selected.report);
-  else
-    await printLines(
-      require("./text.js").render(options.listsUnits ? view : { ...view, programs: [] }, options, styles()),
-    );
+  else await printLines(require("./text.js").render(present(report, selected, options, nameOf), options, styles()));
 }
 
 async function main() {

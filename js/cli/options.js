@@ -1,12 +1,15 @@
 "use strict";
 /* The command line. */
 
+const fs = require("node:fs");
+const path = require("node:path");
 const { parseArgs } = require("node:util");
 
 const HELP = `Tells what really changed between two compiler builds.
 
 Usage
   zero-cost-compare <baseline> <candidate>   two files, or two directories
+  zero-cost-compare <dir>                    the gate's --keep folder, with baseline/ and candidate/
   zero-cost-compare <dump>                   list the passes of one pass dump
 
 It reads scriptc IR, LLVM text, executables, object files, archives, cachegrind and callgrind
@@ -18,22 +21,30 @@ Options
   --filter <text>   only programs and functions with the text in a name, and hunks that have it
   --show <what>     also list noise, unresolved or sizes (separated by commas), or all
   --full            every program, unit and hunk, uncut, with context and positions
-  --ignore-noise    exit 0 when nothing but noise and renames differs
   --json            print the result as JSON
   --html <file>     also write the report as one self-contained page
+  --markdown <file> also write a summary for a pull request
   --pass <index>    with a dump and one function: print the text after that pass
   --pc <offset>     with a TurboFan trace: resolve a code offset, such as 76 or 0x4c
   -h, --help        -V, --version
 
+What passes (by default, only equal bytes)
+  --ignore-noise                      noise and renames
+  --accept <file>                     noise, and the causes in the file with their effects
+  --write-accepted <file>             write the present causes to such a file
+  --max-code-growth <percent>         fail if a program's code grows by more, even if accepted
+  --max-instruction-growth <percent>  the same for the instructions that it runs
+
 Examples
-  zero-cost-compare keep/baseline keep/candidate --html report.html
-  zero-cost-compare keep/baseline keep/candidate --group 1
+  zero-cost-compare keep --html report.html
+  zero-cost-compare keep --group 1
+  zero-cost-compare keep --accept accepted.txt --max-code-growth 1 --markdown summary.md
   zero-cost-compare old/main.ll new/main.ll --filter discount --full
   zero-cost-compare old/program new/program --show sizes,unresolved
   zero-cost-compare old.dump new.dump          the first pass in which each function diverges
   zero-cost-compare turbo-hot-0.json --pc 0x4c
 
-Exit code: 0 for identical bytes, 1 for a difference, 2 for an error.`;
+Exit code: 0 if it passes, 1 if not, 2 for an error.`;
 
 const SHOWABLE = ["noise", "unresolved", "sizes"];
 
@@ -51,6 +62,26 @@ function wholeNumber(flag, text) {
   return text === undefined ? undefined : Number(text);
 }
 
+/**
+ * @param {string} flag
+ * @param {string | undefined} text
+ */
+function percentage(flag, text) {
+  if (text !== undefined && !/^-?(\d{1,9}\.?\d*|\.\d+)%?$/.test(text))
+    throw new UsageError(`${flag} takes a number of percent, such as 0.5, not "${text}"`);
+  return text === undefined ? undefined : Number.parseFloat(text);
+}
+
+/** The gate leaves one folder that holds both sides. @param {string[]} paths */
+function withBothSides(paths) {
+  if (paths.length !== 1 || !fs.statSync(paths[0], { throwIfNoEntry: false })?.isDirectory()) return paths;
+  const sides = ["baseline", "candidate"].map((side) => path.join(paths[0], side));
+  const missing = sides.find((side) => !fs.existsSync(side));
+  if (missing)
+    throw new UsageError(`${paths[0]} has no ${path.basename(missing)}/; to compare it, give a candidate too`);
+  return sides;
+}
+
 /** @param {string[]} args */
 function parseFlags(args) {
   try {
@@ -66,6 +97,11 @@ function parseFlags(args) {
         "ignore-noise": { type: "boolean" },
         json: { type: "boolean" },
         html: { type: "string" },
+        markdown: { type: "string" },
+        accept: { type: "string" },
+        "write-accepted": { type: "string" },
+        "max-code-growth": { type: "string" },
+        "max-instruction-growth": { type: "string" },
         pass: { type: "string" },
         pc: { type: "string" },
         help: { type: "boolean", short: "h" },
@@ -79,7 +115,18 @@ function parseFlags(args) {
 
 /** @param {string[]} args */
 function parse(args) {
-  const { values, positionals: paths } = parseFlags(args);
+  const { values, positionals } = parseFlags(args);
+  const paths = values.help || values.version ? [] : withBothSides(positionals);
+  const forPairs = /** @type {const} */ ([
+    "html",
+    "markdown",
+    "accept",
+    "write-accepted",
+    "max-code-growth",
+    "max-instruction-growth",
+  ]);
+  const empty = forPairs.find((flag) => values[flag] === "");
+  if (empty) throw new UsageError(`--${empty} has an empty value`);
   const show = new Set((values.show ?? []).flatMap((list) => (list === "all" ? SHOWABLE : list.split(","))));
   for (const what of show)
     if (!SHOWABLE.includes(what)) throw new UsageError(`--show takes ${SHOWABLE.join(", ")} or all, not "${what}"`);
@@ -90,7 +137,8 @@ function parse(args) {
     if (paths.length < 1 || paths.length > 2) throw new UsageError("give a baseline and a candidate, or one pass dump");
     if (paths.length === 2 && (pass ?? pc) !== undefined)
       throw new UsageError("--pass and --pc take one dump, not two paths");
-    if (paths.length === 1 && values.html) throw new UsageError("--html takes a baseline and a candidate");
+    const misplaced = paths.length === 1 && forPairs.find((flag) => values[flag]);
+    if (misplaced) throw new UsageError(`--${misplaced} takes a baseline and a candidate`);
   }
   const { filter = "", full = false, json = false, html, help, version, group, stage } = values;
   return {
@@ -107,7 +155,14 @@ function parse(args) {
     pc,
     help,
     version,
-    ignoreNoise: values["ignore-noise"] ?? false,
+    markdown: values.markdown,
+    writeAccepted: values["write-accepted"],
+    policy: {
+      accept: values.accept,
+      ignoreNoise: values["ignore-noise"],
+      maxCodeGrowth: percentage("--max-code-growth", values["max-code-growth"]),
+      maxInstructionGrowth: percentage("--max-instruction-growth", values["max-instruction-growth"]),
+    },
   };
 }
 

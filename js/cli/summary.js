@@ -2,12 +2,13 @@
 /* Words the top of a report: its verdict, stages, cost and causes. */
 
 const path = require("node:path");
+const { decisionView } = require("./decision.js");
 const { unitDetail } = require("./findings.js");
-const { STAGES, counted, fromTo, number, percent, signed, some } = require("./words.js");
+const { STAGES, counted, fromTo, number, percent, signed, some, stageName } = require("./words.js");
 
 /** @typedef {import("../../index").Report} Report */
 /** @typedef {import("../../index").ChangeGroup} Group */
-/** @typedef {(name: string) => string} Namer */
+/** @typedef {import("./view").Namer} Namer */
 
 /** @param {Report} report */
 function verdict({ groups, outcome, stages }) {
@@ -37,19 +38,18 @@ function verdict({ groups, outcome, stages }) {
 
 /** @param {Report} report */
 function stagesLine({ stages, programs }) {
-  const name = (/** @type {string} */ kind) => (kind === "binary" ? "machine code" : kind);
   if (programs.length === 1) {
     const outcome = (/** @type {string} */ kind) =>
       programs[0].files.filter((file) => file.stage === kind).map((file) => file.outcome);
     const word = (/** @type {string[]} */ outcomes) =>
       ["error", "differs", "unresolved", "renamed", "noise"].find((it) => outcomes.includes(it)) ?? "identical";
-    return stages.length > 1 ? stages.map(({ kind }) => `${name(kind)} ${word(outcome(kind))}`) : [];
+    return stages.length > 1 ? stages.map(({ kind }) => `${stageName(kind)} ${word(outcome(kind))}`) : [];
   }
   const identical = stages.find((stage) => stage.kind === "binary")?.identical;
   return [
     ...stages.map(
       ({ kind, differ, programs: all }, index) =>
-        `${name(kind)} ${number(differ)}${index === 0 || all !== stages[0].programs ? ` of ${number(all)}` : ""}${index === 0 ? " differ" : ""}`,
+        `${stageName(kind)} ${number(differ)}${index === 0 || all !== stages[0].programs ? ` of ${number(all)}` : ""}${index === 0 ? " differ" : ""}`,
     ),
     identical ? `${counted(identical, "executable")} ${identical === 1 ? "is" : "are"} identical` : "",
   ];
@@ -118,10 +118,11 @@ function effects(groups) {
  * @param {Report} report
  * @param {number} index
  * @param {Group[]} ownEffects
+ * @param {Map<string, import("../../index").ProgramReport>} byName
  * @param {Namer} nameOf
  * @returns {import("./view").GroupView}
  */
-function groupView(report, index, ownEffects, nameOf) {
+function groupView(report, index, ownEffects, byName, nameOf) {
   const group = report.groups[index];
   const { kind, type, sites, units, programs, summary, unit, pattern, hunk } = group;
   const isSingle = report.programs.length === 1;
@@ -155,20 +156,18 @@ function groupView(report, index, ownEffects, nameOf) {
     ...(hunk?.cut && { cut: true }),
     lines: [...lines("-", pattern.removed), ...lines("+", pattern.added)],
   };
-  const own = new Set(programs);
-  const binaries = report.programs.flatMap(({ name, files }) =>
-    own.has(name) ? files.filter((file) => file.stage === "binary") : [],
-  );
+  const binaries = programs.flatMap((name) => byName.get(name)?.files.filter((file) => file.stage === "binary") ?? []);
   const isHarmless =
     binaries.length > 0 && binaries.every((file) => ["identical", "noise", "renamed"].includes(file.outcome));
   const isUpstream = group.role === "cause" && (kind === "ir" || kind === "llvm") && type !== "rename";
   return {
     number: index + 1,
     id: group.id,
+    accepted: group.accepted,
     kind,
     title,
     flags: [
-      group.role === "effect" && "an effect",
+      group.role === "effect" ? "an effect" : group.accepted && "accepted",
       group.unusual && "unlike the rest",
       group.runtime && "in the runtime",
     ].filter((flag) => flag !== false),
@@ -221,25 +220,32 @@ function problems({ programs }, nameOf) {
  * @param {Report} report
  * @param {number[]} shown The indexes of the groups to show.
  * @param {Namer} nameOf
+ * @param {import("../../index").Policy} policy
  * @returns {import("./view").Summary}
  */
-function summarize(report, shown, nameOf) {
+function summarize(report, shown, nameOf, policy) {
   /** @type {Map<string, Group[]>} */
   const effectsOf = new Map(shown.map((index) => [report.groups[index].id, []]));
   for (const group of report.groups) for (const id of group.effectOf) effectsOf.get(id)?.push(group);
   const { programs, outcome } = report;
+  const byName = new Map(programs.map((program) => [program.name, program]));
+  const [totals, ...spread] = costLines(report, nameOf);
+  /** @param {string[][]} lines */
+  const worded = (lines) =>
+    outcome === "identical" ? [] : lines.map((parts) => parts.filter(Boolean).join(" · ")).filter(Boolean);
   return {
     outcome,
     title: programs.length === 1 ? nameOf(programs[0].name) : counted(programs.length, "program"),
     verdict: verdict(report),
-    facts:
-      outcome === "identical"
-        ? []
-        : [stagesLine(report), ...costLines(report, nameOf)]
-            .map((parts) => parts.filter(Boolean).join(" · "))
-            .filter(Boolean),
+    decision: decisionView(report, policy, nameOf),
+    totals: worded([stagesLine(report), totals]),
+    spread: worded(spread),
     groupCount: shown.length,
-    group: (place) => groupView(report, shown[place], effectsOf.get(report.groups[shown[place]].id) ?? [], nameOf),
+    acceptedCount: policy.accept
+      ? shown.length - 1 - shown.findLastIndex((index) => !report.groups[index].accepted)
+      : 0,
+    group: (place) =>
+      groupView(report, shown[place], effectsOf.get(report.groups[shown[place]].id) ?? [], byName, nameOf),
     problems: problems(report, nameOf),
   };
 }

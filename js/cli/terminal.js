@@ -13,8 +13,7 @@ const plain = (text) =>
 const isTerminal = (stream) => Boolean(stream.isTTY) && process.env.TERM !== "dumb";
 
 /** Each style also makes its text safe to print. */
-function styles() {
-  const isColoured = isTerminal(process.stdout) && !process.env.NO_COLOR;
+function styles(isColoured = isTerminal(process.stdout) && !process.env.NO_COLOR) {
   /** @type {(code: number | string) => (text: string) => string} */
   const style = (code) => (text) => (isColoured && text ? `\x1b[${code}m${plain(text)}\x1b[0m` : plain(text));
   return {

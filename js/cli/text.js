@@ -37,7 +37,7 @@ function groupLines({ number, kind, title, flags, hunk, notes }, most, style) {
 
 /**
  * All groups, as fully as fits on a screen. If there are too many even for a line each, the first few.
- * @param {import("./view").Summary} summary
+ * @param {Pick<import("./view").Summary, "groupCount" | "group">} summary
  * @param {Options} options
  * @param {Styles} style
  */
@@ -123,12 +123,27 @@ function programLines({ name, outcome, summary, findings, footnotes, sizes }, { 
  * @returns {string[]}
  */
 function render({ summary, programs }, options, style) {
-  const { bold, dim, plain, yellow } = style;
+  const { bold, dim, green, plain, red, yellow } = style;
+  const { decision, group, groupCount } = summary;
   const head = [
+    ...(decision ? [`${decision.passes ? green("PASSES") : red("FAILS")}  ${plain(decision.reason)}`] : []),
+    ...indented(decision?.details.map(red) ?? [], 2),
     `${verdict(summary.outcome, style)}  ${bold(summary.title)}: ${plain(summary.verdict)}`,
-    ...indented(summary.facts.map(plain), 2),
+    ...indented([...summary.totals, ...summary.spread].map(plain), 2),
   ];
-  const sections = [groupsText(summary, options, style), summary.problems.map(yellow)];
+  // What fails comes before what is accepted, which gets a line each.
+  const open = groupCount - (options.listsUnits ? 0 : summary.acceptedCount);
+  const sections = [
+    groupsText({ groupCount: open, group }, options, style),
+    summary.problems.map(yellow),
+    first(
+      Array.from({ length: groupCount - open }, (_, place) => open + place),
+      BRIEF.findings,
+      (hidden) => dim(`… ${counted(hidden, "more accepted cause")} (--full)`),
+      (place) => groupLines(group(place), 0, style),
+    ),
+    decision?.stale.map(yellow) ?? [],
+  ];
   if (!options.listsUnits && summary.outcome !== "identical") {
     const hints = [
       summary.groupCount > 0 && "--group <number> opens a cause",

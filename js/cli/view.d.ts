@@ -2,7 +2,19 @@
 
 import type { Hunk, Outcome, Unit } from "../../index";
 
+/** Gives what to call a program. */
+export type Namer = (name: string) => string;
+
+export interface DecisionView {
+  passes: boolean;
+  reason: string;
+  details: string[];
+  /** The accepted entries that match nothing. */
+  stale: string[];
+}
+
 export interface GroupView {
+  accepted: boolean;
   number: number;
   id: string;
   kind: string;
@@ -17,9 +29,13 @@ export interface Summary {
   outcome: Outcome;
   title: string;
   verdict: string;
-  /** The stages and the cost. */
-  facts: string[];
+  decision: DecisionView | null;
+  /** The stages and the cost, and then where that cost lies. */
+  totals: string[];
+  spread: string[];
   groupCount: number;
+  /** How many of the last of those are accepted. */
+  acceptedCount: number;
   /** Words one of the groups to show. There can be thousands, of which a screen needs a few. */
   group(place: number): GroupView;
   problems: string[];
@@ -31,6 +47,8 @@ export interface Finding {
   status: Unit["status"] | "error";
   detail: string;
   hunks: Hunk[];
+  file: string;
+  unit?: Unit;
 }
 
 export interface SizeChange {

@@ -33,4 +33,7 @@ const some = (items, most, noun = "") =>
 /** @type {Record<import("../../index").Kind, string>} */
 const STAGES = { ir: "the IR", llvm: "LLVM", binary: "machine code", profile: "the profile", dump: "a pass dump" };
 
-module.exports = { STAGES, counted, fromTo, number, percent, signed, some };
+/** @param {string} kind */
+const stageName = (kind) => (kind === "binary" ? "machine code" : kind);
+
+module.exports = { STAGES, counted, fromTo, number, percent, signed, some, stageName };

@@ -6,6 +6,8 @@ pub const UNIT_BYTES: usize = 2 << 30;
 /// Bytes of a file that does not tell its size, and so may never end.
 pub const UNSIZED_FILE: usize = 256 << 20;
 
+pub const ACCEPTED_FILE: usize = 256 << 20;
+
 /// Levels of JSON that are held as a tree.
 pub const NESTING: usize = 1_000_000;
 

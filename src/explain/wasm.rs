@@ -57,6 +57,7 @@ fn find_moves(modules: Sides<&Module>, outlines: &Sides<Vec<Outline>>) -> HashMa
             memory if memory.baseline.is_empty() || memory.candidate.is_empty() => {
                 i64::from(new) >= extents.candidate[1]
                     && growth != 0
+                    && (distance(old, new) == growth || distance(old, new) % 4 == 0)
                     && (distance(old, new) - growth).abs() <= SLACK
             }
             memory => memory.map(|it| &it[..it.len().min(4)]).are_equal(),
@@ -65,15 +66,24 @@ fn find_moves(modules: Sides<&Module>, outlines: &Sides<Vec<Outline>>) -> HashMa
         Some((new, *olds.iter().max_by_key(|&(&old, &count)| (count, old == new, old))?.0))
     };
     let winners: BTreeMap<u32, u32> = votes.iter().filter_map(winner).collect();
+    let mut moved_by = HashMap::<i64, usize>::default();
+    winners.iter().for_each(|(&new, &old)| *moved_by.entry(distance(old, new)).or_default() += 1);
     // What holds a pointer does not hold the same, but it has moved as far as something that does.
     let distances: HashSet<i64> = winners
         .iter()
         .filter(|&(&new, &old)| holds_same(old, new))
         .map(|(&new, &old)| distance(old, new))
         .collect();
+    let is_only_one = |new: u32, old: u32| {
+        modules.candidate.memory(new).is_empty()
+            && distance(old, new) != growth
+            && moved_by[&distance(old, new)] == 1
+    };
     let known: BTreeMap<u32, u32> = winners
         .iter()
-        .filter(|&(&new, &old)| new != old && distances.contains(&distance(old, new)))
+        .filter(|&(&new, &old)| {
+            new != old && distances.contains(&distance(old, new)) && !is_only_one(new, old)
+        })
         .map(|(&new, &old)| (new, old))
         .collect();
     // An address that only edited functions use has moved with its neighbours.
@@ -144,9 +154,12 @@ pub fn explain(
     let outlines = parallel::both(work, |side| {
         (0..modules[side].parts.len() as Id).map(|id| modules[side].outline(id)).collect::<Vec<_>>()
     });
+    let has_tables = modules.as_ref().map(|it| !it.tables.is_empty());
     for (side, module) in modules.as_mut().each() {
         module.label_nameless(&outlines[side]);
-        module.drop_unreachable_tables(&outlines[side]);
+        if !has_tables[side.other()] {
+            module.drop_unreachable_table(&outlines[side]);
+        }
     }
     modules.candidate.moved = find_moves(modules.as_ref(), &outlines);
     excuse_pointers(&mut modules);
@@ -165,7 +178,9 @@ pub fn explain(
     if !modules.map(|it| it.file).are_equal() {
         let sized = compared.found.into_iter().map(|it| {
             let size = Sides::from_fn(|side| it.ids[side].map_or(0, |id| range(side, id).len()));
-            Unit { size: (it.unit.unit_type != UnitType::Module).then_some(size), ..it.unit }
+            let mut unit = Unit { size: (it.unit.unit_type != UnitType::Module).then_some(size), ..it.unit };
+            unit.diff.instructions.take_if(|_| unit.unit_type != UnitType::Function);
+            unit
         });
         let mut units: Vec<Unit> = sized.collect();
         if !modules.candidate.moved.is_empty() && !units.iter().any(|it| it.status.differs()) {

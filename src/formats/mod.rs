@@ -1,5 +1,6 @@
 //! A reader and a normal form for each format. Each looks at one file, and knows nothing of the other side.
 
+pub mod accepted;
 pub mod binary;
 mod bitcode;
 mod bytes_text;

@@ -39,6 +39,13 @@ pub struct Findings {
     pub noise: usize,
 }
 
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(test, derive(ts_rs::TS))]
+pub struct UnitName {
+    pub program: String,
+    pub name: Text,
+}
+
 /// A symbol, or `[section <name>]` for what no symbol holds there, `[padding]` or `[headers]`.
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(optional_fields))]

@@ -2,6 +2,7 @@
 
 pub mod artifact;
 pub mod comparison;
+pub mod decision;
 pub mod entity;
 pub mod explanation;
 pub mod hunk;

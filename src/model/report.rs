@@ -1,6 +1,7 @@
 //! A report over many files. These comments become those of the TypeScript types.
 
-use super::explanation::{Findings, Status, Unit};
+use super::decision::Decision;
+use super::explanation::{Findings, Status, Unit, UnitName};
 use super::hunk::Hunk;
 use super::kind::Kind;
 use crate::base::sides::{Side, Sides};
@@ -138,13 +139,6 @@ pub struct Regression {
     pub amounts: Sides<f64>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize)]
-#[cfg_attr(test, derive(ts_rs::TS))]
-pub struct UnitName {
-    pub program: String,
-    pub name: Text,
-}
-
 #[derive(Debug, Serialize)]
 #[cfg_attr(test, derive(ts_rs::TS))]
 pub struct Stage {
@@ -191,6 +185,11 @@ pub struct Pattern {
 pub struct ChangeGroup {
     /// The same for the same pattern, in any run.
     pub id: String,
+    /// The id that it would have if its literals and names varied. Accepting that accepts this too.
+    #[serde(skip)]
+    pub general_id: String,
+    /// A cause that the policy lets pass, or an effect of such causes alone.
+    pub accepted: bool,
     /// An effect follows from a cause: at a later stage, in a function that inlined it, or in what it brought in.
     pub role: Role,
     #[serde(rename = "type")]
@@ -230,7 +229,9 @@ pub struct Report {
     /// In the order of the pipeline.
     pub stages: Vec<Stage>,
     pub cost: Cost,
-    /// Every real change is in one. Causes come first: a few unusual ones, and then those that explain most.
+    pub decision: Decision,
+    /// Every real change is in one. Causes come first: a few unusual ones, then those that explain most, and last the
+    /// accepted ones.
     pub groups: Vec<ChangeGroup>,
     pub programs: Vec<ProgramReport>,
 }

@@ -1,5 +1,6 @@
 //! Checks that `types/results.d.ts` is what the result types give. `npm run types` writes it anew.
 
+use super::decision::*;
 use super::entity::UnitType;
 use super::explanation::*;
 use super::hunk::*;
@@ -53,7 +54,17 @@ fn the_generated_types_are_current() {
                 Spread,
                 Cost
             )
-            + &declarations!(Role, ChangeType, Pattern, ChangeGroup, Report);
+            + &declarations!(
+                Measure,
+                Growth,
+                AcceptedEntry,
+                Decision,
+                Role,
+                ChangeType,
+                Pattern,
+                ChangeGroup,
+                Report
+            );
     let text: String = text
         .replace("Text", "string")
         .replace("candidatestring", "candidateText")

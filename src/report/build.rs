@@ -1,6 +1,7 @@
 //! A report over two trees of artifacts, or over one pair of files.
 
 use super::options::Job;
+use super::policy::Policy;
 use super::programs::{self, Program};
 use super::trees::{self, Entry, Listed};
 use super::{cost, groups};
@@ -16,6 +17,7 @@ use std::sync::atomic::Ordering;
 
 /// A file that cannot be read is reported, and does not stop the rest.
 pub fn of_trees(roots: Sides<&Path>, job: &Job) -> Result<Report> {
+    let policy = Policy::read(&job.options.rules)?;
     let listed = trees::list_both(roots)?;
     job.progress.files.store(listed.len(), Ordering::Relaxed);
     let mut directories = IndexMap::<&str, Vec<&Listed>, RandomState>::default();
@@ -32,19 +34,20 @@ pub fn of_trees(roots: Sides<&Path>, job: &Job) -> Result<Report> {
     programs
         .into_iter()
         .collect::<Option<_>>()
-        .map(report)
+        .map(|programs| report(programs, &policy))
         .ok_or_else(|| Cause::Aborted.of(&roots.baseline.to_string_lossy()))
 }
 
 /// Any failure is an error.
 pub fn of_files(paths: Sides<&Path>, job: &Job) -> Result<Report> {
+    let policy = Policy::read(&job.options.rules)?;
     let path = paths.candidate.file_name().unwrap_or_default().to_string_lossy().into();
     let mut program = programs::compare(
         ".",
         &[&Listed { path, entries: paths.map(|it| Some(Entry::File(it.into()))) }],
         job,
     );
-    program.error.take().map_or_else(|| Ok(report(vec![program])), Err)
+    program.error.take().map_or_else(|| Ok(report(vec![program], &policy)), Err)
 }
 
 fn stage(kind: Kind, programs: &[ProgramReport]) -> Option<Stage> {
@@ -61,8 +64,8 @@ fn stage(kind: Kind, programs: &[ProgramReport]) -> Option<Stage> {
     (stage.programs > 0).then_some(stage)
 }
 
-fn report(mut programs: Vec<Program>) -> Report {
-    let groups = groups::gather(&mut programs);
+fn report(mut programs: Vec<Program>, policy: &Policy) -> Report {
+    let groups = groups::gather(&mut programs, policy);
     let mut programs: Vec<ProgramReport> = programs.into_iter().map(|it| it.report).collect();
     programs
         .iter_mut()
@@ -77,6 +80,7 @@ fn report(mut programs: Vec<Program>) -> Report {
         bytes: Sides::from_fn(|side| programs.iter().map(|it| it.bytes[side]).sum()),
         stages: Kind::ALL.into_iter().filter_map(|kind| stage(kind, &programs)).collect(),
         cost: cost::add_up(&programs),
+        decision: policy.decide(&programs, &groups),
         groups,
         programs,
     }

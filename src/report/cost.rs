@@ -4,8 +4,8 @@ use super::own_code;
 use super::programs::{NEWLY_INLINED, NO_LONGER_INLINED};
 use crate::base::sides::{Side, Sides};
 use crate::model::entity::UnitType;
-use crate::model::explanation::Unit;
-use crate::model::report::{Cost, Measures, ProgramReport, Regression, Spread, Tally, UnitName};
+use crate::model::explanation::{Unit, UnitName};
+use crate::model::report::{Cost, Measures, ProgramReport, Regression, Spread, Tally};
 
 const MOST_REGRESSIONS: usize = 10;
 

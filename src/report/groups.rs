@@ -1,16 +1,17 @@
 //! Gathers the changes of all programs into causes and their effects.
 
 use super::changes::{self, Change, Common};
+use super::policy::Policy;
 use super::programs::Program;
 use super::ties::{Place, Tie};
 use super::{patterns, renames};
 use crate::base::hash::mix;
 use crate::base::sides::Sides;
 use crate::formats::scriptc;
-use crate::model::explanation::{Diff, Unit};
+use crate::model::explanation::{Diff, Unit, UnitName};
 use crate::model::hunk::NodeChange;
 use crate::model::kind::Kind;
-use crate::model::report::{ChangeGroup, ChangeType, Pattern, Role, UnitName};
+use crate::model::report::{ChangeGroup, ChangeType, Pattern, Role};
 use foldhash::fast::RandomState;
 use foldhash::{HashMap, HashSet};
 use indexmap::IndexMap;
@@ -67,8 +68,9 @@ fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
         let is_whole = member.change.site.is_some_and(|it| it.1.edits.len() == member.change.edits.len());
         let is_odd = has_usual_wiring && is_whole && 20 * wirings[&member.change.wiring] <= total;
         if is_odd {
-            (member.change.summary, member.change.variant) =
-                (Some("with other operands than most"), mix(member.change.variant, member.change.wiring));
+            (member.change.summary, member.change.key) =
+                (Some("with other operands than most"), mix(member.change.key, 1));
+            member.change.variant = mix(member.change.variant, member.change.wiring);
         }
         parts[if is_odd {
             2
@@ -229,7 +231,9 @@ impl<'u> Gathering<'u> {
         } else {
             first.change.key
         };
-        let key = mix(mix(*kind as u64, key), if is_one_variant { first.change.variant } else { 0 });
+        let id_of = |key: u64| format!("{:012x}", key >> 16);
+        let general = mix(mix(*kind as u64, key), 0);
+        let key = if is_one_variant { mix(mix(*kind as u64, key), first.change.variant) } else { general };
         let effect_of: Vec<String> = group.effect_of.iter().map(|&it| ids[it].clone()).collect();
         let id = effect_of
             .iter()
@@ -252,7 +256,9 @@ impl<'u> Gathering<'u> {
         });
         let has_llvm = |member: &Member| program(member).files.iter().any(|it| it.stage == Some(Kind::Llvm));
         ChangeGroup {
-            id: format!("{:012x}", id >> 16),
+            id: id_of(id),
+            general_id: id_of(general),
+            accepted: false,
             role: if is_effect { Role::Effect } else { Role::Cause },
             change_type,
             kind: *kind,
@@ -298,6 +304,7 @@ fn reading_order(described: &mut [ChangeGroup], groups: &[Group]) -> Vec<usize> 
     order.sort_by_key(|&it| {
         (
             described[it].role,
+            described[it].accepted,
             !described[it].unusual,
             (described[it].role == Role::Effect).then_some(described[it].kind),
             Reverse(weights[it]),
@@ -307,7 +314,7 @@ fn reading_order(described: &mut [ChangeGroup], groups: &[Group]) -> Vec<usize> 
 }
 
 /// Gives the groups, and tells each unit and hunk which it is in.
-pub fn gather(programs: &mut [Program]) -> Vec<ChangeGroup> {
+pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
     let mut smallest_first: Vec<usize> = (0..programs.len()).collect();
     smallest_first.sort_by_key(|&it| programs[it].report.bytes.baseline);
     let mut gathering = Gathering {
@@ -327,10 +334,15 @@ pub fn gather(programs: &mut [Program]) -> Vec<ChangeGroup> {
         let (last, second) = later.into_iter().partition(|it| round(it) == Some(true));
         [first, second, last].into_iter().for_each(|members| gathering.add(kind, members));
     }
-    let (mut described, mut ids) = (Vec::new(), Vec::new());
+    let (mut described, mut ids) = (Vec::<ChangeGroup>::new(), Vec::new());
     for group in &gathering.groups {
-        described.push(gathering.describe(group, &ids));
-        ids.push(described[ids.len()].id.clone());
+        let mut own = gathering.describe(group, &ids);
+        own.accepted = match own.role {
+            Role::Cause => policy.accepts(&own),
+            Role::Effect => group.effect_of.iter().all(|&cause| described[cause].accepted),
+        };
+        ids.push(own.id.clone());
+        described.push(own);
     }
     let order = reading_order(&mut described, &gathering.groups);
     let members = order

@@ -2,7 +2,7 @@
 //!
 //! `trees` lists the files. `programs` takes each directory through the stages with `files`, and `ties` notes which
 //! change follows from which. `changes` reduces each to a key, `groups` gathers those of one key, and `patterns` says
-//! what they have in common. `cost` adds up. `build` is the way in.
+//! what they have in common. `cost` adds up, and `policy` decides. `build` is the way in.
 
 pub mod build;
 mod changes;
@@ -12,6 +12,7 @@ mod groups;
 pub mod options;
 mod own_code;
 mod patterns;
+mod policy;
 mod programs;
 mod renames;
 mod ties;

@@ -1,5 +1,6 @@
 //! What a report is asked for, and what its files share while it is made.
 
+use super::policy::Rules;
 use crate::base::source::Cancel;
 use crate::base::text::Text;
 use crate::explain::diff::options::Hunks;
@@ -15,6 +16,7 @@ pub struct Options {
     pub hunks: Hunks,
     /// Functions of the executable whose instructions the gate does not count.
     pub uncounted: Vec<Text>,
+    pub rules: Rules,
 }
 
 #[derive(Default)]

@@ -86,9 +86,10 @@ impl<A: Presentation> Texts for Entities<'_, '_, A> {
                     let rival =
                         rival.map(|rival| self.reference_text(side.other(), rival, 0)).unwrap_or_default();
                     let equal = crate::base::bytes::common_prefix(text.as_bytes(), rival.as_bytes());
+                    let length = text.len().max(rival.len());
                     phrases::clip(
                         &mut text,
-                        if equal > width * 2 / 3 { equal - width / 3 } else { 0 },
+                        if equal > width * 2 / 3 && equal < length { equal - width / 3 } else { 0 },
                         width,
                     );
                 }

@@ -239,6 +239,11 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         if !matches!(atom.form, Form::Alias { .. }) {
             self.notes(atom.section, atom.range.clone());
         }
+        let earlier = &image.unwind_ranges[..image.unwind_ranges.partition_point(|it| it.0 <= atom.start())];
+        if let Some((_, record)) = earlier.last().filter(|it| atom.form == Form::Code && it.0 != atom.start())
+        {
+            self.record(record, 0);
+        }
     }
 
     fn notes(&mut self, section: usize, range: Range<usize>) {

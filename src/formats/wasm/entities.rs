@@ -63,10 +63,13 @@ impl<'a> Module<'a> {
             .or_else(|| scriptc::text_of_wasm_string(self.memory(address)))
     }
 
-    /// A linker may add a table that nothing can reach. That is no unit.
-    pub fn drop_unreachable_tables(&mut self, outlines: &[Outline]) {
-        if !self.names_tables && !outlines.iter().any(|it| it.uses_table) {
-            self.tables.iter().for_each(|&id| self.entities[id as usize].identity = Identity::Content);
+    /// A linker may add a table of one empty slot that nothing can reach. That is no unit.
+    pub fn drop_unreachable_table(&mut self, outlines: &[Outline]) {
+        if let [(id, 1, Some(1))] = self.tables[..]
+            && !self.names_tables
+            && !outlines.iter().any(|it| it.uses_table)
+        {
+            self.entities[id as usize].identity = Identity::Content;
         }
     }
 

@@ -56,8 +56,8 @@ pub struct Module<'a> {
     pub functions: Vec<Id>,
     pub globals: Vec<Id>,
     pub types: Vec<Id>,
-    /// The tables that it defines, and whether an export or an element segment names any table.
-    pub tables: Vec<Id>,
+    /// The tables that it defines with their least and largest sizes, and whether an export or an element segment names any table.
+    pub tables: Vec<(Id, u64, Option<u64>)>,
     pub names_tables: bool,
     pub all_types: Option<Id>,
     pub segments: Vec<Segment<'a>>,
@@ -283,7 +283,7 @@ impl<'a> Module<'a> {
                     };
                     let id =
                         self.add_fixed(&format!("table {index}"), typed(table.ty).into_iter().chain(code));
-                    self.tables.push(id);
+                    self.tables.push((id, table.ty.initial, table.ty.maximum));
                 }
             }
             Payload::MemorySection(memories) => {
@@ -358,7 +358,7 @@ impl<'a> Module<'a> {
                             Piece::Code(code),
                         ]);
                     }
-                    pieces.extend([Piece::EndLine, Piece::Bytes(segment.data)]);
+                    pieces.push(Piece::Bytes(segment.data));
                     let id = self.add(&format!("data {index}"), UnitType::Data, Identity::Internal, pieces);
                     self.place(id, segment.range);
                     self.segments.push(Segment { id, address, bytes: segment.data });

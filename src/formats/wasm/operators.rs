@@ -47,6 +47,12 @@ pub fn read<'a>(
             Operator::LocalGet { .. } | Operator::LocalSet { .. } | Operator::LocalTee { .. } => {
                 (Operand::Local, 0)
             }
+            // No address is multiplied, divided, masked or shifted.
+            Operator::I32Const { .. }
+                if matches!(file.get(start as usize + bytes.len()), Some(0x6c..=0x78)) =>
+            {
+                (Operand::None, 0)
+            }
             Operator::I32Const { value } => (Operand::Number(value as u32), 0),
             Operator::Block { blockty }
             | Operator::Loop { blockty }

@@ -103,11 +103,14 @@ impl<'a> Finder<'_, 'a> {
     /// a direct read from inside a constant, so such a use, a jump table or a string shows where it ends.
     fn end_symbol_at(&mut self, place: Location, access: Access) {
         let (section, offset) = (&self.image.sections[place.section], place.offset as usize);
-        let Some(index) = self.atoms.holder_at(place).filter(|_| section.role == Role::Constants) else {
+        let may_hide_data =
+            section.role == Role::Constants || section.role.is_data() && self.atoms.has_lost_symbols;
+        let Some(index) = self.atoms.holder_at(place).filter(|_| may_hide_data) else {
             return;
         };
         let is_number = |size| section.fixups_in(offset..offset + size).is_empty();
         let is_another = match access {
+            _ if self.atoms.has_lost_symbols => true,
             Access::Memory { size, .. } => is_number(size),
             Access::OffsetTable => true,
             _ => is_number(2) && starts_string(section, offset),

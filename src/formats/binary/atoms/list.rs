@@ -62,6 +62,8 @@ pub struct Atoms<'a> {
     pub constants: Range<usize>,
     pub loads: HashMap<(Location, usize), usize>,
     pub leftovers: Range<usize>,
+    /// Functions were found behind the symbols of others, so variables may lie behind theirs too.
+    pub(super) has_lost_symbols: bool,
     pub padding: Vec<&'a [u8]>,
 }
 
@@ -72,6 +74,15 @@ impl Atom<'_> {
 
     pub fn start(&self) -> Location {
         Location::new(self.section, self.range.start)
+    }
+
+    /// A function whose size was inferred runs on over any that have lost their symbols, unless a table lists them.
+    fn is_open_code(&self, image: &Image) -> bool {
+        matches!(self.form, Form::Symbol(_))
+            && !self.is_exact
+            && image.is_linked
+            && image.sections[self.section].role == Role::Code
+            && image.sections[self.section].starts.is_empty()
     }
 
     pub fn symbol(&self) -> Option<usize> {
@@ -187,7 +198,7 @@ impl<'a> Atoms<'a> {
         let uses = parallel::map_with(functions.len(), threads, Code::default, |code, index| {
             let function = Function::new(image, functions[index].section, functions[index].range.clone());
             function.decode(code);
-            let is_nameless = functions[index].symbol().is_none();
+            let is_nameless = functions[index].symbol().is_none() || functions[index].is_open_code(image);
             let uses = code.operands.iter().filter_map(|operand| {
                 let place = operand.target.location().filter(|_| operand.access != Access::Partial)?;
                 if function.offset_of(operand.target).is_some()
@@ -196,8 +207,9 @@ impl<'a> Atoms<'a> {
                     return None;
                 }
                 // A size that was inferred may take in nameless constants.
-                let is_open =
-                    |atom: &Atom| !atom.is_exact && image.sections[atom.section].role == Role::Constants;
+                let is_open = |atom: &Atom| {
+                    !atom.is_exact && image.sections[atom.section].role.is_data() || atom.is_open_code(image)
+                };
                 let user = function.start.plus(code.instructions[operand.instruction].offset as i64);
                 self.holder_at(place).is_none_or(|it| is_open(&self.list[it])).then_some(Use {
                     place,
@@ -222,7 +234,7 @@ impl<'a> Atoms<'a> {
 
     /// Cuts the pieces of code from `first` on wherever something leads, unless that is inside a known function.
     pub(super) fn divide_nameless_code(&mut self, image: &Image, first: usize, uses: &[Use]) {
-        let pieces = self.list.split_off(first);
+        let mut pieces = self.list.split_off(first);
         let in_data = image
             .sections
             .iter()
@@ -240,6 +252,14 @@ impl<'a> Atoms<'a> {
             uses.iter().map(|it| it.place).chain(pointers).filter(is_start).collect();
         cuts.sort_unstable();
         cuts.dedup();
+        for symbol in self.list.iter_mut().filter(|it| it.is_open_code(image)) {
+            let next = cuts.get(cuts.partition_point(|&cut| cut <= symbol.start()));
+            if let Some(cut) = next.filter(|&&cut| cut < Location::new(symbol.section, symbol.range.end)) {
+                self.has_lost_symbols = true;
+                let end = std::mem::replace(&mut symbol.range.end, cut.offset as usize);
+                pieces.push(Atom::new(Form::Code, symbol.section, symbol.range.end..end, false));
+            }
+        }
         for piece in pieces {
             let inside = cuts[cuts.partition_point(|&cut| cut <= piece.start())..].iter();
             let ends = inside.take_while(|&&cut| cut < Location::new(piece.section, piece.range.end));

@@ -25,11 +25,13 @@ fn is_round(value: u64) -> bool {
 
 /// Whether the bytes before `offset` are those with which x86-64 functions end. Small ones are not aligned.
 fn follows_function(section: &Section, offset: usize) -> bool {
-    match section.slice(offset.saturating_sub(5)..offset) {
-        [.., 0xc3 | 0xcc | 0xf4] | [.., 0x0f, 0x0b] => true,
-        [0xe8 | 0xe9, _, _, 0 | 1 | 0xfe | 0xff, 0 | 0xff] | [.., 0xeb, _] | [.., 0xff, 0xe0..=0xe7] => true,
-        _ => false,
-    }
+    let before = section.slice(offset.saturating_sub(5)..offset);
+    let stops = matches!(before, [.., 0xc3 | 0xcc | 0xf4] | [.., 0x0f, 0x0b] | [.., 0xcc, 0x90]);
+    stops
+        || matches!(
+            before,
+            [0xe8 | 0xe9, _, _, 0 | 1 | 0xfe | 0xff, 0 | 0xff] | [.., 0xeb, _] | [.., 0xff, 0xe0..=0xe7]
+        )
 }
 
 impl Image<'_> {

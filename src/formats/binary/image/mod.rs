@@ -92,6 +92,8 @@ pub struct Image<'a> {
     pub markers: Vec<(u64, &'a [u8])>,
     pub facts: Vec<Fact<'a>>,
     /// In order of place.
+    /// Mach-O's compact unwind entries, in order. Each also holds for functions after it that have no symbol.
+    pub unwind_ranges: Vec<(Location, Record<'a>)>,
     pub notes: Vec<Note<'a>>,
     /// The mapped sections in order of address.
     by_address: Vec<usize>,
@@ -278,15 +280,25 @@ impl<'a> Image<'a> {
         let is_end = [1, 8, 16]
             .iter()
             .any(|&to| section.end().checked_next_multiple_of(to) == address.checked_add(size));
+        // Gold gives its markers the first section of their segment.
+        let ending = (0..self.sections.len()).rfind(|&it| {
+            let other = &self.sections[it];
+            other.is_mapped
+                && !other.is_thread_local
+                && other.size > 0
+                && other.end() == address
+                && it > place.section
+        });
         match place.offset {
             0 => record.word("at the start of").push(Piece::Section(place.section)),
             ..0 if address == self.base && self.is_linked => record.word("at the start of the file"),
             ..0 if follows_previous() => record.word("at the start of").push(Piece::Section(place.section)),
             _ if is_end => record.word("at the end of").push(Piece::Section(place.section)),
             _ if section.holds(place.offset) => record.target("at", Target::At(place)),
+            _ if ending.is_some() => record.word("at the end of").push(Piece::Section(ending.unwrap_or(0))),
             _ => record.word("beside").push(Piece::Section(place.section)).derived(address, false),
         };
-        if place.offset <= 0 || is_end {
+        if place.offset <= 0 || is_end || ending.is_some() {
             self.markers.push((address, name));
         }
     }

@@ -183,7 +183,8 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
                 let slot = words.at(personalities + 4 * number).filter(|_| number < personality_count)?;
                 record.target("personality", image.target(base.wrapping_add(slot as u64)));
             }
-            image.add_note(function, true, record.end_line().take());
+            image.unwind_ranges.push((function, record.end_line().clone()));
+            image.add_note(function, true, record);
         }
         // Padding fills the last page, or only aligns the end.
         let used = words.taken.iter().map(|word| word.as_ptr().addr() + 4 - bytes.as_ptr().addr()).max()?;
