@@ -349,7 +349,7 @@ export type Decision = {
  */
 passes: boolean,
 /**
- * The ids of the causes that are not accepted.
+ * The ids of the causes that are not accepted, and of new edits in LLVM among the effects of those that are.
  */
 unaccepted: Array<string>, unresolved: Array<UnitName>,
 /**
@@ -387,7 +387,12 @@ export type ChangeGroup = {
  */
 id: string,
 /**
- * A cause that the policy lets pass, or an effect of such causes alone.
+ * The entries of which each would accept it, the narrowest first. For a cause that is its `id`, and then the ids
+ * that it would have if its literals or operands varied. Of the effects, only an edit in LLVM needs an entry.
+ */
+acceptedBy: Array<string>,
+/**
+ * The policy lets it pass.
  */
 accepted: boolean,
 /**

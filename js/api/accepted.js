@@ -16,7 +16,7 @@ function oneLine(text) {
 }
 
 /** It has no counts, so that it stays the same while the programs change. @param {import("../../index").ChangeGroup} cause */
-function entry({ id, kind, type, summary, pattern, units }) {
+function entry({ acceptedBy: [id], role, kind, type, summary, pattern, units }) {
   const lines = [...pattern.removed.map((it) => `- ${it}`), ...pattern.added.map((it) => `+ ${it}`)];
   const isOneName = units.every((unit) => unit.name === units[0].name);
   const what =
@@ -28,15 +28,16 @@ function entry({ id, kind, type, summary, pattern, units }) {
   const shown = type === "edit" || type === "reorder" ? lines : [];
   const rest = shown.length > MOST_LINES ? [`… ${shown.length - MOST_LINES} more`] : [];
   const body = [...shown.slice(0, MOST_LINES), ...rest].map((line) => `    ${oneLine(line)}\n`);
-  return `\n${id}  ${kind}  ${oneLine(what)}\n${body.join("")}`;
+  return `\n${id}  ${kind}  ${role === "effect" ? "effect: " : ""}${oneLine(what)}\n${body.join("")}`;
 }
 
 /** @type {typeof import("../../index").acceptedCauses} */
 function acceptedCauses(report) {
   check.object("report", report);
   check.array("report.groups", report.groups);
-  const causes = report.groups.filter((group) => group.role === "cause");
-  return HEAD + causes.map(entry).sort().join("");
+  const groups = report.groups.filter((group) => group.acceptedBy.length > 0).toReversed();
+  const entries = new Map(groups.map((group) => [`${group.role} ${group.acceptedBy[0]}`, group]));
+  return HEAD + [...entries].sort(([first], [second]) => (first < second ? -1 : 1)).map(([, group]) => entry(group)).join("");
 }
 
 module.exports = { acceptedCauses };

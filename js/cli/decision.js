@@ -14,6 +14,7 @@ function decisionView({ decision, groups, outcome }, { accept, maxCodeGrowth, ma
   if ((accept ?? maxCodeGrowth ?? maxInstructionGrowth) === undefined) return null;
   const { passes, unaccepted, unresolved, unexplained, overLimit, unmeasured, stale } = decision;
   const accepted = groups.filter((group) => group.role === "cause" && group.accepted).length;
+  const rejected = groups.filter((group) => group.role === "cause" && !group.accepted).length;
   const growths = /** @type {const} */ (["code", "instructions"]).flatMap((measure) => {
     const own = overLimit.filter((growth) => growth.measure === measure);
     if (own.length === 0) return [];
@@ -28,7 +29,8 @@ function decisionView({ decision, groups, outcome }, { accept, maxCodeGrowth, ma
     };
   });
   const reasons = [
-    unaccepted.length > 0 && `${counted(unaccepted.length, "cause")} not accepted`,
+    rejected > 0 && `${counted(rejected, "cause")} not accepted`,
+    unaccepted.length > rejected && `${counted(unaccepted.length - rejected, "new edit")} in LLVM among the effects`,
     unresolved.length > 0 && `${counted(unresolved.length, "unit")} unresolved`,
     unexplained.length > 0 && `${counted(unexplained.length, "file")} not explained`,
     ...growths.map(({ reason }) => reason),

@@ -56,9 +56,11 @@ function rootName(paths) {
  */
 function present(whole, { report, groups }, options, nameOf) {
   const showsEffects = Boolean(options.group || options.stage);
+  const failing = new Set(whole.decision.unaccepted);
+  const place = (/** @type {number} */ index) => Number(!showsEffects && whole.groups[index].accepted);
   const shown = [...groups]
-    .filter((index) => showsEffects || whole.groups[index].role === "cause")
-    .sort((first, second) => first - second);
+    .filter((index) => showsEffects || whole.groups[index].role === "cause" || failing.has(whole.groups[index].id))
+    .sort((first, second) => place(first) - place(second) || first - second);
   const listed = options.listsUnits ? report.programs.filter((program) => program.outcome !== "identical") : [];
   return {
     summary: require("./summary.js").summarize(whole, shown, nameOf, options.policy),

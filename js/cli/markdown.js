@@ -96,7 +96,10 @@ function cause({ number: place, id, kind, title, flags, hunk, notes }, group, na
  * @param {import("./view").Namer} nameOf
  */
 function markdown(report, { outcome, title, verdict, decision, problems, group }, nameOf) {
-  const causes = report.groups.filter((it) => it.role === "cause");
+  const failing = new Set(report.decision.unaccepted);
+  const causes = [...report.groups.entries()]
+    .filter(([, it]) => it.role === "cause" || failing.has(it.id))
+    .sort(([, first], [, second]) => Number(first.accepted) - Number(second.accepted));
   const parts = [
     `### ${outcome.toUpperCase()}: ${report.programs.length === 1 ? code(title) : title}, ${verdict}`,
     decision && `**${decision.passes ? "Passes" : "Fails"}:** ${decision.reason}`,
@@ -109,7 +112,7 @@ function markdown(report, { outcome, title, verdict, decision, problems, group }
   );
   let [room, shown] = [MOST_BYTES - Buffer.byteLength([...parts, stale].join("\n\n")), 0];
   for (; shown < causes.length; shown++) {
-    const text = cause(group(shown), causes[shown], nameOf);
+    const text = cause(group(causes[shown][0]), causes[shown][1], nameOf);
     if ((room -= Buffer.byteLength(text) + 2) < 0) break;
     parts.push(text);
   }

@@ -24,6 +24,27 @@ function change(sides, unit) {
 }
 
 /**
+ * A profile has a unit for each source file of a function. The first of them takes the sum.
+ * @param {import("../../index").ProgramReport} program
+ */
+function instructionsByName({ files }) {
+  /** @type {Map<string, import("../../index").Sides>} */
+  const sums = new Map();
+  for (const { name, baseline = 0, candidate = 0 } of files.flatMap((file) => (file.kind === "profile" ? file.units : []))) {
+    const sum = sums.get(name) ?? { baseline: 0, candidate: 0 };
+    sums.set(name, { baseline: sum.baseline + baseline, candidate: sum.candidate + candidate });
+  }
+  return {
+    /** @param {string} name */
+    take(name) {
+      const sum = sums.get(name);
+      sums.delete(name);
+      return change(sum, "");
+    },
+  };
+}
+
+/**
  * Numbers the diffs, equal ones alike. Each group's first sites come before any group's later ones, so that what does
  * not fit is more of the same.
  * @param {Array<{ owner: { diff?: number | undefined }, hunks: Diff, rank: number }>} wanted
@@ -112,6 +133,7 @@ function pageParts(report, summary, paths, nameOf) {
   /** @type {Parameters<typeof packDiffs>[0]} */
   const diffs = [];
   const programIndexes = new Map(report.programs.map(({ name }, index) => [name, index]));
+  const failing = new Set(report.decision.unaccepted);
   const groupIndexes = new Map(report.groups.map(({ id }, index) => [id, index]));
   /** @type {import("./page/data").PageGroup[]} */
   const groups = report.groups.map(({ role, type, programs }, index) => {
@@ -119,7 +141,7 @@ function pageParts(report, summary, paths, nameOf) {
     const own = programs.flatMap((name) => programIndexes.get(name) ?? []);
     const owner = {
       ...view,
-      isCause: role === "cause",
+      isCause: role === "cause", fails: failing.has(view.id),
       isRename: type === "rename",
       related: [],
       programs: own,
@@ -134,8 +156,9 @@ function pageParts(report, summary, paths, nameOf) {
       groups[cause].related.push(index);
     }
   const ranks = groups.map(() => 0);
-  const units = report.programs.flatMap((own, program) =>
-    unitFindings(own, new Set(["unresolved"])).map(({ kind, name, status, detail, hunks, file, unit }) => {
+  const units = report.programs.flatMap((own, program) => {
+    const counts = instructionsByName(own);
+    return unitFindings(own, new Set(["unresolved"])).map(({ kind, name, status, detail, hunks, file, unit }) => {
       const isFunction = unit?.type === "function";
       /** @type {PageUnit} */
       const owner = {
@@ -148,14 +171,12 @@ function pageParts(report, summary, paths, nameOf) {
         subject: unit?.type === "module" && kind !== "ir" ? undefined : unit?.subject,
         groups: unit?.groups,
         code: isFunction ? change(unit.size, " B") : undefined,
-        instructions: unit?.delta
-          ? change({ baseline: unit.baseline ?? 0, candidate: unit.candidate ?? 0 }, "")
-          : undefined,
+        instructions: kind === "profile" && unit ? counts.take(unit.name) : undefined,
       };
       if (hunks.length > 0) diffs.push({ owner, hunks, rank: unit?.group === undefined ? 0 : ranks[unit.group]++ });
       return owner;
-    }),
-  );
+    });
+  });
   const programs = report.programs.map((program) => ({
     name: nameOf(program.name),
     outcome: program.outcome,

@@ -24,7 +24,15 @@ fn found(graphs: &Sides<Graph>, ids: Sides<Option<Id>>, status: Status) -> Found
     unit.candidate_name =
         entities.paired().filter(|it| !it.map(|it| &it.key).are_equal()).map(|it| it.candidate.name.clone());
     match entities.into_iter().flatten().find_map(|it| it.unproven).filter(|_| status.is_real()) {
-        Some(reason) => unit = Unit { status: Status::Unresolved, ..unit.because(reason) },
+        Some(reason) => {
+            let lone = ids.first().filter(|_| ids.paired().is_none());
+            let place = lone
+                .map(|(side, _)| format!("; only the {} has them", ["baseline", "candidate"][side as usize]));
+            unit = Unit {
+                status: Status::Unresolved,
+                ..unit.because(reason.to_string() + &place.unwrap_or_default())
+            }
+        }
         None if status == Status::Removed && entity.identity == Identity::Declared => {
             let hunk = Hunk::stating([(Side::Baseline, format!("declaration of {}", entity.name))]);
             unit = Unit { status: Status::Changed, ..unit.because("it is no longer declared").showing(hunk) };

@@ -10,7 +10,7 @@ use serde::Serialize;
 pub struct Decision {
     /// Without `accept` or `ignoreNoise`, only equal bytes pass. With either, all that the next five lists lack does.
     pub passes: bool,
-    /// The ids of the causes that are not accepted.
+    /// The ids of the causes that are not accepted, and of new edits in LLVM among the effects of those that are.
     pub unaccepted: Vec<String>,
     pub unresolved: Vec<UnitName>,
     /// The paths that one side lacks, that could not be read, or that differ and are of no known kind.

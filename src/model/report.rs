@@ -185,10 +185,10 @@ pub struct Pattern {
 pub struct ChangeGroup {
     /// The same for the same pattern, in any run.
     pub id: String,
-    /// The id that it would have if its literals and names varied. Accepting that accepts this too.
-    #[serde(skip)]
-    pub general_id: String,
-    /// A cause that the policy lets pass, or an effect of such causes alone.
+    /// The entries of which each would accept it, the narrowest first. For a cause that is its `id`, and then the ids
+    /// that it would have if its literals or operands varied. Of the effects, only an edit in LLVM needs an entry.
+    pub accepted_by: Vec<String>,
+    /// The policy lets it pass.
     pub accepted: bool,
     /// An effect follows from a cause: at a later stage, in a function that inlined it, or in what it brought in.
     pub role: Role,

@@ -53,6 +53,8 @@ pub struct Edit {
     pub count: usize,
     /// Empty in all but the first few edits of a site.
     pub lines: Sides<Option<Phrase>>,
+    /// Those of a repeat with other literals, so that a pattern does not claim the first one's for all.
+    pub other_lines: Option<Box<Sides<Option<Phrase>>>>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -70,5 +72,7 @@ pub struct Site {
     pub movement: Option<Movement>,
     /// A hash of how its new lines use one another's values.
     pub wiring: u64,
+    /// A helper for one type is given what a helper for another has made.
+    pub mixes_types: bool,
     pub example: Hunk,
 }

@@ -61,6 +61,7 @@ impl<'u> Change<'u> {
         let (change_type, summary) = match site.1.movement {
             Some(Movement::Plain) => (ChangeType::Reorder, Some("moved")),
             Some(Movement::PastSideEffect) => (ChangeType::Reorder, Some("moved past a store or a call")),
+            None if site.1.mixes_types => (ChangeType::Edit, Some("with helpers for two types")),
             None => (
                 ChangeType::Edit,
                 edits.iter().any(|it| it.is_repeat).then_some("with one line twice in a block"),

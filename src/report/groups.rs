@@ -231,9 +231,22 @@ impl<'u> Gathering<'u> {
         } else {
             first.change.key
         };
+        let is_one_wiring = !is_mixed && members.iter().all(|it| it.change.wiring == first.change.wiring);
         let id_of = |key: u64| format!("{:012x}", key >> 16);
-        let general = mix(mix(*kind as u64, key), 0);
-        let key = if is_one_variant { mix(mix(*kind as u64, key), first.change.variant) } else { general };
+        let narrowed = |by_variant: bool, by_wiring: bool| {
+            let variant = if by_variant && is_one_variant { first.change.variant } else { 0 };
+            let key = mix(mix(*kind as u64, key), variant);
+            if by_wiring && is_one_wiring { mix(key, first.change.wiring) } else { key }
+        };
+        // A back end can also break a function that an edit to the IR has touched, so those patterns are accepted too.
+        let is_pinned = is_effect && *kind == Kind::Llvm && change_type == ChangeType::Edit;
+        let accepted_by = match is_effect {
+            true => Vec::from_iter(is_pinned.then(|| id_of(mix(narrowed(false, false), 1)))),
+            false => [(true, true), (true, false), (false, true), (false, false)]
+                .map(|it| id_of(narrowed(it.0, it.1)))
+                .into(),
+        };
+        let key = narrowed(true, true);
         let effect_of: Vec<String> = group.effect_of.iter().map(|&it| ids[it].clone()).collect();
         let id = effect_of
             .iter()
@@ -257,7 +270,7 @@ impl<'u> Gathering<'u> {
         let has_llvm = |member: &Member| program(member).files.iter().any(|it| it.stage == Some(Kind::Llvm));
         ChangeGroup {
             id: id_of(id),
-            general_id: id_of(general),
+            accepted_by,
             accepted: false,
             role: if is_effect { Role::Effect } else { Role::Cause },
             change_type,
@@ -339,7 +352,10 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
         let mut own = gathering.describe(group, &ids);
         own.accepted = match own.role {
             Role::Cause => policy.accepts(&own),
-            Role::Effect => group.effect_of.iter().all(|&cause| described[cause].accepted),
+            Role::Effect => {
+                group.effect_of.iter().all(|&cause| described[cause].accepted)
+                    && (own.accepted_by.is_empty() || policy.accepts(&own))
+            }
         };
         ids.push(own.id.clone());
         described.push(own);

@@ -131,15 +131,17 @@ pub fn generalize<'s>(sites: impl Iterator<Item = Vec<&'s Edit>>) -> Pattern {
     let mut lines: Vec<(u64, Sides<Option<Vec<Slot>>>)> = Vec::new();
     for (index, edits) in sites.enumerate() {
         for edit in edits.into_iter().filter(|it| it.lines.as_ref().map(Option::as_ref).first().is_some()) {
-            let new = edit.lines.as_ref().map(|it| it.as_ref().map(slots));
-            match lines.iter_mut().find(|(shape, _)| *shape == edit.shape) {
-                Some((_, own)) => own
-                    .as_mut()
-                    .into_iter()
-                    .zip(new)
-                    .filter_map(|(own, new)| own.as_mut().zip(new))
-                    .for_each(|(own, new)| absorb(own, new)),
-                None => lines.extend((index == 0).then_some((edit.shape, new))),
+            for own_lines in std::iter::once(&edit.lines).chain(edit.other_lines.as_deref()) {
+                let new = own_lines.as_ref().map(|it| it.as_ref().map(slots));
+                match lines.iter_mut().find(|(shape, _)| *shape == edit.shape) {
+                    Some((_, own)) => own
+                        .as_mut()
+                        .into_iter()
+                        .zip(new)
+                        .filter_map(|(own, new)| own.as_mut().zip(new))
+                        .for_each(|(own, new)| absorb(own, new)),
+                    None => lines.extend((index == 0).then_some((edit.shape, new))),
+                }
             }
         }
     }

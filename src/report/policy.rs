@@ -41,16 +41,18 @@ impl<'r> Policy<'r> {
     }
 
     pub fn accepts(&self, cause: &ChangeGroup) -> bool {
-        self.ids.contains(&cause.id)
-            || self.ids.contains(&cause.general_id)
+        cause.accepted_by.iter().any(|id| self.ids.contains(id))
             || self.rules.ignore_noise && cause.change_type == ChangeType::Rename
     }
 
     pub fn decide(&self, programs: &[ProgramReport], groups: &[ChangeGroup]) -> Decision {
-        let causes = || groups.iter().filter(|it| it.role == Role::Cause);
-        let present: HashSet<&String> = causes().flat_map(|it| [&it.id, &it.general_id]).collect();
+        let present: HashSet<&String> = groups.iter().flat_map(|it| &it.accepted_by).collect();
+        let rejected: HashSet<&String> =
+            groups.iter().filter(|it| it.role == Role::Cause && !it.accepted).map(|it| &it.id).collect();
+        let fails_itself =
+            |it: &&ChangeGroup| !it.accepted && !it.effect_of.iter().any(|id| rejected.contains(id));
         let mut decision = Decision {
-            unaccepted: causes().filter(|it| !it.accepted).map(|it| it.id.clone()).collect(),
+            unaccepted: groups.iter().filter(fails_itself).map(|it| it.id.clone()).collect(),
             stale: self.entries.iter().filter(|it| !present.contains(&it.id)).cloned().collect(),
             ..Decision::default()
         };

@@ -26,7 +26,7 @@ export async function drawGroup(group, isOwnPage = false) {
       ...flags.map((flag) => element("span", "badge", flag)),
     ),
     await drawPattern(diff, isOwnPage || sought() ? Infinity : 4),
-    element("p", "muted", notes.join(" · ")),
+    element("p", "muted", [...notes, `id ${group.id}`].join(" · ")),
   );
 }
 
@@ -35,7 +35,7 @@ export const groupList = (title, items) =>
   drawList({
     title,
     items,
-    words: (group) => [`${group.number}. ${group.title}`, stageName(group.kind), ...group.flags, ...group.notes],
+    words: (group) => [`${group.number}. ${group.title}`, stageName(group.kind), `id ${group.id}`, ...group.flags, ...group.notes],
     diff: (group) => group.diff,
     draw: (group) => drawGroup(group),
   });

@@ -20,6 +20,8 @@ export interface PageProgram {
 
 export interface PageGroup extends Omit<GroupView, "hunk"> {
   isCause: boolean;
+  /** The decision fails for it. */
+  fails: boolean;
   isRename: boolean;
   /** The numbers of its causes or its effects, and the indexes of its programs. */
   related: number[];

@@ -18,10 +18,13 @@ const tabs = ["Overview", "Programs", "Functions", ...(report.unresolved > 0 ? [
 );
 const main = Object.assign(element("main", ""), { tabIndex: -1 });
 const headline = Object.assign(element("span", ""), { textContent: `${report.title}: ${report.verdict}` });
-document.body.append(element("h1", "", badge(report.outcome), headline), element("nav", "", ...tabs, filterBox), main);
+document.body.append(element("h1", "", report.decision && badge(report.decision.passes ? "passes" : "fails"), badge(report.outcome), headline), element("nav", "", ...tabs, filterBox), main);
 
 /** Counts the draws, so that a slow one never replaces a later one. */
 let draws = 0;
+
+/** The index of the link that had the focus when the filter took it. */
+let linkBeforeFilter = -1;
 
 /** Each step of the history keeps how far the reader has scrolled, with the filter and without. */
 const scrollKey = () => (sought() ? "filtered" : "plain");
@@ -48,6 +51,7 @@ async function draw() {
 }
 
 function arrive() {
+  linkBeforeFilter = -1;
   filterBox.value = here().settings.get("find") ?? "";
   return draw();
 }
@@ -77,11 +81,12 @@ addEventListener("click", rememberPlace, true);
 addEventListener("keydown", (event) => {
   if (event.key === "/" && event.target !== filterBox && !event.ctrlKey && !event.metaKey) {
     event.preventDefault();
+    if (!sought()) linkBeforeFilter = [...main.querySelectorAll("a")].findIndex((it) => it === document.activeElement);
     filterBox.focus({ preventScroll: true });
     filterBox.select();
-  } else if (event.key === "Escape" && filterBox.value) {
+  } else if (event.key === "Escape" && (filterBox.value || event.target === filterBox)) {
     filterBox.value = "";
-    applyFilter();
+    applyFilter().then(() => (main.querySelectorAll("a")[linkBeforeFilter] ?? main).focus({ preventScroll: true }));
   }
 });
 await arrive();

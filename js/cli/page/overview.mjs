@@ -69,33 +69,21 @@ function drawDecision() {
 export async function overview() {
   const causes = groupList(
     "Causes",
-    report.groups.filter((group) => group.isCause),
+    report.groups.filter((group) => group.isCause || group.fails).sort((first, second) => Number(second.fails) - Number(first.fails)),
   );
-  if (sought())
-    return Promise.all([
-      causes,
-      programTable([...report.programs.keys()]),
-      allUnits().then((units) => unitList("Changes", units)),
-    ]);
   const unresolved =
     report.unresolved > 0 &&
     link(address(["unresolved"]), "", `Read the ${counted(report.unresolved, "unresolved unit")}`);
-  return [
+  const top = [
     element("p", "muted", report.paths.join(" → ")),
     drawDecision(),
     report.problems.length > 0 &&
       element("div", "notice", ...report.problems.map((line) => element("p", "", line)), unresolved),
     ...drawTiles(),
-    element(
-      "div",
-      report.groups[2]?.isCause ? "columns" : "",
-      await causes,
-      element(
-        "div",
-        "",
-        element("div", "charts", ...report.charts.map(drawChart)),
-        ...report.facts.map((fact) => element("p", "muted", fact)),
-      ),
-    ),
   ];
+  const cost = [element("div", "charts", ...report.charts.map(drawChart)), ...report.facts.map((fact) => element("p", "muted", fact))];
+  if (!sought()) return [...top, element("div", report.groups[2]?.isCause ? "columns" : "", await causes, element("div", "", ...cost))];
+  const changes = allUnits().then((units) => unitList("Changes", units));
+  const matching = [...top, ...cost.slice(1)].filter((part) => part && part.querySelector("mark"));
+  return [...matching, causes, programTable([...report.programs.keys()]), changes];
 }

@@ -41,7 +41,7 @@ async function groupView(id) {
     `${group.isCause ? "Cause" : "Effect"} ${group.number}`,
     [
       drawGroup(group, true),
-      unitList(group.isRename ? "Names" : "Sites", sites, index),
+      unitList(group.isRename ? "Names" : "Where it occurs", sites, index),
       programTable(group.programs),
       groupList(
         group.isCause ? "Effects" : "Causes",

@@ -64,6 +64,8 @@ pub fn shown_lines(rows: &[Row], wanted: Wanted) -> impl Iterator<Item = (Side, 
 pub struct Writer<'w> {
     pub listings: Sides<&'w Listing<'w>>,
     pub phrases: Sides<&'w Phrases>,
+    /// For each local, a number that is equal for those that correspond.
+    pub meanings: Sides<&'w [u64]>,
     pub wanted: Wanted,
     pub shows_minor: bool,
     pub is_machine_code: bool,

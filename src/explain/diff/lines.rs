@@ -199,8 +199,14 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
         pair.paired().into_iter().for_each(phrases::mark);
     }
 
-    let writer =
-        Writer { listings: readable, phrases: phrases.as_ref(), wanted, shows_minor, is_machine_code };
+    let writer = Writer {
+        listings: readable,
+        phrases: phrases.as_ref(),
+        meanings: meanings.as_slices(),
+        wanted,
+        shows_minor,
+        is_machine_code,
+    };
     let members = if wanted.sites { find_sites(&rows, readable, is_machine_code) } else { Vec::new() };
     let (mut sites, mut site_of) = (Vec::new(), std::collections::BTreeMap::new());
     for own in members.chunk_by(|first, second| first.0 == second.0) {

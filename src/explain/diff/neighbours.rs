@@ -16,6 +16,9 @@ use std::collections::BTreeSet;
 /// How many rows of what a line has moved past are looked at.
 const FARTHEST_MOVE: usize = 64;
 
+/// How many new lines are searched for where an operand comes from.
+const LONGEST_CHAIN: usize = 48;
+
 /// For each row that differs, the first row of its site.
 pub fn find_sites(rows: &[Row], listings: Sides<&Listing>, is_machine_code: bool) -> Vec<(usize, usize)> {
     let mut parents: Vec<usize> = (0..rows.len()).collect();
@@ -93,8 +96,9 @@ fn passes_side_effect(writer: &Writer, rows: &[Row], ends: [usize; 2]) -> bool {
 }
 
 /// How the new lines of a site use one another's values: a number for each sort of use that occurs.
-fn wiring(writer: &Writer, rows: &[Row], shapes: &[u64]) -> u64 {
-    let mut uses = BTreeSet::new();
+/// Also tells whether one helper is given the result of a helper for another type.
+fn wiring(writer: &Writer, rows: &[Row], shapes: &[u64]) -> (u64, bool) {
+    let (mut uses, mut mixes_types) = (BTreeSet::new(), false);
     for side in Side::BOTH {
         let listing = writer.listings[side];
         let lone = rows.iter().zip(shapes).filter(|(row, _)| row.lines[side.other()].is_none());
@@ -119,20 +123,42 @@ fn wiring(writer: &Writer, rows: &[Row], shapes: &[u64]) -> u64 {
                 .filter_map(|(operand, it)| Some((operand, *definers.get(&it)?)))
             {
                 let subjects = [line, lone[definer].0].map(subject);
-                let is_about_another = subjects.iter().all(Option::is_some) && subjects[0] != subjects[1];
+                mixes_types |= subjects.iter().all(Option::is_some) && subjects[0] != subjects[1];
                 let is_open_label = listing.lines[lone[definer].0].role == LineRole::Label
                     && lone.get(definer + 1).is_none_or(|it| it.0 != lone[definer].0 + 1);
-                uses.insert((
-                    shape,
-                    operand as u64,
-                    if is_open_label { 0 } else { sort(definer) },
-                    is_about_another,
-                ));
+                uses.insert([shape, operand as u64, if is_open_label { 0 } else { sort(definer) }]);
             }
         }
     }
-    uses.into_iter().fold(0, |hash, (user, operand, definer, flag)| {
-        [user, operand, definer, flag.into()].into_iter().fold(hash, mix)
+    (uses.into_iter().flatten().fold(0, mix), mixes_types)
+}
+
+/// Whether each operand that changed in a line is now made from the old one by new lines, or the reverse, or has
+/// replaced one that is gone. Such a line only follows from the lines beside it.
+fn follows_from_site(writer: &Writer, rows: &[Row], lines: Sides<usize>) -> bool {
+    let definer = |side: Side, local: usize| {
+        let lone =
+            rows.iter().filter(|row| row.lines[side.other()].is_none()).filter_map(|row| row.lines[side]);
+        lone.take(LONGEST_CHAIN).find(|&line| writer.listings[side].definitions(line).any(|it| it == local))
+    };
+    let is_made_from = |side: Side, local: usize, meaning: u64| {
+        let mut pending = Vec::from_iter(definer(side, local));
+        for _ in 0..LONGEST_CHAIN {
+            let Some(line) = pending.pop() else { break };
+            // What a label or a slot leads to is not among its operands.
+            let (listing, role) = (writer.listings[side], writer.listings[side].lines[line].role);
+            if role != LineRole::Plain || listing.uses(line).any(|it| writer.meanings[side][it] == meaning) {
+                return true;
+            }
+            pending.extend(listing.uses(line).filter_map(|it| definer(side, it)));
+        }
+        false
+    };
+    Sides::from_fn(|side| writer.listings[side].uses(lines[side])).zip().all(|locals| {
+        let meanings = Sides::from_fn(|side| writer.meanings[side][locals[side]]);
+        meanings.are_equal()
+            || locals.each().all(|(side, local)| definer(side, local).is_some())
+            || locals.each().any(|(side, local)| is_made_from(side, local, meanings[side.other()]))
     })
 }
 
@@ -150,8 +176,8 @@ pub fn site(writer: &Writer, all: &[Row], mut indexes: Vec<usize>) -> Site {
         .map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_ref()))
         .collect();
     let mut edits: Vec<Edit> = lines.iter().map(|&it| sites::edit(it, writer.is_machine_code)).collect();
-    let wiring = if writer.is_machine_code {
-        0
+    let (wiring, mixes_types) = if writer.is_machine_code {
+        (0, false)
     } else {
         wiring(writer, &rows, &edits.iter().map(|it| it.shape).collect::<Vec<_>>())
     };
@@ -176,8 +202,15 @@ pub fn site(writer: &Writer, all: &[Row], mut indexes: Vec<usize>) -> Site {
         }
     }
     let has_more_than_rewiring = !lines.iter().copied().all(sites::only_rewires);
-    let edits =
-        edits.into_iter().zip(lines).filter(|&(_, it)| !(has_more_than_rewiring && sites::only_rewires(it)));
+    let only_follows = |row: &Row| {
+        writer.is_machine_code
+            || rows.len() > LONGEST_CHAIN
+            || row.lines.paired().is_some_and(|it| follows_from_site(writer, &rows, it))
+    };
+    let edits = edits.into_iter().zip(lines).zip(&rows);
+    let edits = edits
+        .filter(|&((_, it), row)| !(has_more_than_rewiring && sites::only_rewires(it) && only_follows(row)))
+        .map(|it| it.0);
     let movement = match rows[..] {
         [Row { state: State::Moved { other_row }, .. }, ..] if rows.iter().all(Row::has_moved) => {
             Some(if !writer.is_machine_code && passes_side_effect(writer, all, [indexes[0], other_row]) {
@@ -188,5 +221,5 @@ pub fn site(writer: &Writer, all: &[Row], mut indexes: Vec<usize>) -> Site {
         }
         _ => None,
     };
-    Site { movement, wiring, ..sites::site(edits, writer.hunk(&rows, sites::MOST_EDITS)) }
+    Site { movement, wiring, mixes_types, ..sites::site(edits, writer.hunk(&rows, sites::MOST_EDITS)) }
 }

@@ -75,7 +75,7 @@ pub fn edit(lines: Sides<Option<&Phrase>>, is_machine_code: bool) -> Edit {
         && lines.into_iter().flatten().all(|it| {
             changed(it, Class::Keyword) && it.tokens.iter().filter(|it| it.is_changed).count() == 1
         });
-    Edit { shape, variant, swaps_keyword, is_repeat: false, count: 1, lines: Sides::default() }
+    Edit { shape, variant, swaps_keyword, is_repeat: false, count: 1, lines: Sides::default(), other_lines: None }
 }
 
 pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, example: Hunk) -> Site {
@@ -87,6 +87,9 @@ pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, ex
         match edits.get_mut(place) {
             Some(known) => {
                 known.count += 1;
+                if is_new_variant && place < MOST_EDITS {
+                    known.other_lines.get_or_insert_with(|| Box::new(lines.map(|it| it.cloned())));
+                }
                 known.variant = known.variant.wrapping_add(if is_new_variant { new.variant } else { 0 });
             }
             None => {
@@ -94,5 +97,5 @@ pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, ex
             }
         }
     }
-    Site { edits, movement: None, wiring: 0, example }
+    Site { edits, movement: None, wiring: 0, mixes_types: false, example }
 }
