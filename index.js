@@ -45,6 +45,9 @@ exports.acceptedCauses = (report) => require("./js/api/accepted.js").acceptedCau
 /** @type {typeof import("./js/api/dumps.js").compareDumps} */
 exports.compareDumps = (baseline, candidate, options) =>
   require("./js/api/dumps.js").compareDumps(baseline, candidate, options);
+/** @type {typeof import("./js/api/passes.js").comparePasses} */
+exports.comparePasses = (baseline, candidate, options) =>
+  require("./js/api/passes.js").comparePasses(baseline, candidate, options);
 /** @type {typeof import("./js/api/dumps.js").openDump} */
 exports.openDump = (source, options) => require("./js/api/dumps.js").openDump(source, options);
 /** @type {typeof import("./js/api/trace.js").openTrace} */

@@ -81,16 +81,26 @@ describe("accepted causes", () => {
     ["the release of something else", "retain(ptr %a)", "join(ptr %r, ptr %b)", "str_release(ptr %b)"],
   ])("do not cover an accepted edit with %s", async (_, ...broken) => {
     const edited = (name, [retain, join, release]) => {
-      const bodies = ["call void @join(ptr %a, ptr %b)", `%r = call ptr @scr_str_${retain}\n  call void @${join}\n  call void @scr_${release}`];
-      const declared = ["scr_str_retain", "join", "scr_str_release", "scr_arr_release"].map((it) => `declare void @${it}(...)\n`).join("");
+      const bodies = [
+        "call void @join(ptr %a, ptr %b)",
+        `%r = call ptr @scr_str_${retain}\n  call void @${join}\n  call void @scr_${release}`,
+      ];
+      const declared = ["scr_str_retain", "join", "scr_str_release", "scr_arr_release"]
+        .map((it) => `declare void @${it}(...)\n`)
+        .join("");
       return sides(file(name)).map((root, side) => {
-        file(`${name}/${path.basename(root)}/main.ll`, `${declared}define void @f(ptr %a, ptr %b) {\n  ${bodies[side]}\n  ret void\n}\n`);
+        file(
+          `${name}/${path.basename(root)}/main.ll`,
+          `${declared}define void @f(ptr %a, ptr %b) {\n  ${bodies[side]}\n  ret void\n}\n`,
+        );
         return root;
       });
     };
     const meant = edited("meant", ["retain(ptr %a)", "join(ptr %r, ptr %b)", "str_release(ptr %r)"]);
     const accept = file("meant.txt", acceptedCauses(await compareDirectories(...meant)));
-    const reports = await Promise.all([meant, edited("broken", broken)].map((paths) => compareDirectories(...paths, { accept })));
+    const reports = await Promise.all(
+      [meant, edited("broken", broken)].map((paths) => compareDirectories(...paths, { accept })),
+    );
     expect(reports.map((report) => report.decision.passes)).toEqual([true, false]);
   });
 
@@ -100,7 +110,10 @@ describe("accepted causes", () => {
     expect(command(file("shop"), "--accept", file("shop.txt")).status).toBe(0);
     const text = fs.readFileSync(file("shop/candidate/main.ll"), "utf8");
     file("shop/candidate/main.ll", text.replace(/define [^\n]*@sc_f_discount\([^]*?entry:\n/, "$&  fence seq_cst\n"));
-    expect(command(file("shop"), "--accept", file("shop.txt"))).toMatchObject({ status: 1, stdout: expect.stringMatching(/^FAILS[^]*\+ fence/) });
+    expect(command(file("shop"), "--accept", file("shop.txt"))).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/^FAILS[^]*\+ fence/),
+    });
   });
 
   test("never cover an unresolved unit, a missing file or a file of no known kind", async () => {

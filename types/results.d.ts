@@ -446,3 +446,106 @@ stages: Array<Stage>, cost: Cost, decision: Decision,
  * accepted ones.
  */
 groups: Array<ChangeGroup>, programs: Array<ProgramReport>, };
+
+export type Likeness = "same" | "differs" | "only-baseline" | "only-candidate" | "neither" | "unresolved";
+
+/**
+ * A function on both sides, at one point.
+ */
+export type Comparand = { status: Likeness,
+/**
+ * For `changed`, and for `unresolved` where there is something to show. It is empty if `reordered` or
+ * `registerOnly` says it all.
+ */
+hunks?: Array<Hunk>,
+/**
+ * What stands in another order. No hunk shows that.
+ */
+reordered?: Array<Reordered>,
+/**
+ * For a changed function in a binary: how many instructions it has.
+ */
+instructions?: Sides<number>,
+/**
+ * How many of those differ only in registers or stack slots. They are in hunks only with `full`.
+ */
+registerOnly?: number, };
+
+export type PassStep = {
+/**
+ * From 0.
+ */
+index: number, pass: string,
+/**
+ * It works on machine code.
+ */
+machine: boolean,
+/**
+ * For an inliner: the functions that it inlines in the baseline alone, and in the candidate alone.
+ */
+noLongerInlines: Array<string>, nowInlines: Array<string>, status: Likeness,
+/**
+ * For `changed`, and for `unresolved` where there is something to show. It is empty if `reordered` or
+ * `registerOnly` says it all.
+ */
+hunks?: Array<Hunk>,
+/**
+ * What stands in another order. No hunk shows that.
+ */
+reordered?: Array<Reordered>,
+/**
+ * For a changed function in a binary: how many instructions it has.
+ */
+instructions?: Sides<number>,
+/**
+ * How many of those differ only in registers or stack slots. They are in hunks only with `full`.
+ */
+registerOnly?: number, };
+
+export type FunctionAccount = {
+/**
+ * The baseline's name, if it has the function.
+ */
+name: string,
+/**
+ * The candidate's, where that differs.
+ */
+candidateName: string | null,
+/**
+ * Before the first pass. In a dump that does not show that, it is the first snapshot.
+ */
+input: Comparand,
+/**
+ * How many passes there are. A pass that one side alone runs counts too.
+ */
+passes: number,
+/**
+ * The passes at which the difference appears, changes in size or disappears.
+ */
+steps: Array<PassStep>,
+/**
+ * The pass after which the sides are the same for good. `null` if they never differ, or never stop.
+ */
+gone: string | null,
+/**
+ * The machine code or, in a dump that has none, the last snapshot.
+ */
+output: Comparand, reachesMachineCode: boolean,
+/**
+ * For each side whose executable is at hand: whether the replay made the instructions that it has.
+ */
+matchesShipped: Sides<boolean | null>,
+/**
+ * The sides after the pass that the option `pass` names.
+ */
+atPass: PassStep | null, };
+
+export type PassAccount = {
+/**
+ * Those that differ at some point, and those that were asked for.
+ */
+functions: Array<FunctionAccount>,
+/**
+ * What limits the account, such as a replay that is not the shipped code.
+ */
+notes: Array<string>, };

@@ -62,3 +62,29 @@ test("with alloca-order accepted, needle still fails", () => {
   const { status, stdout } = command(...trees("needle"), "--accept", accepted);
   expect([status, stdout]).toEqual([1, expect.stringMatching(/^FAILS {2}1 cause not accepted[^]*\n1 .*\n.*lshr/)]);
 });
+
+test.each([
+  [
+    "alloca-order",
+    /\nsc_f_insert +allocas reordered in the input\n {2}gone after SROAPass \(.*\); the machine code is the same\n/,
+  ],
+  [
+    "noinline",
+    /\nsc_f_height +same input\n {2}differs after InlinerPass \(.*\), which no longer inlines sc_retain_TreeNode: -\d+/,
+  ],
+  [
+    "extra-retain",
+    /\nsc_f_insert +4 more instructions in the input\n( {2}.*\n)* {2}still differs in the machine code: \+8 /,
+  ],
+])("--passes on %s", (change, account) => {
+  const { stdout } = command(
+    ...trees(change),
+    "--passes",
+    "--program",
+    "binary-search-tree",
+    "--llvm",
+    process.env.LLVM_22,
+  );
+  expect(stdout).toMatch(/LLVM 22.*; it gives the shipped code\n/);
+  expect(stdout).toMatch(account);
+});

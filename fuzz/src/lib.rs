@@ -6,7 +6,7 @@ mod oracle;
 use zero_cost_compare::base::sides::Sides;
 use zero_cost_compare::base::source::Source;
 use zero_cost_compare::explain::analysis::explain;
-use zero_cost_compare::explain::dumps::Dumps;
+use zero_cost_compare::explain::passes::pair::Dumps;
 use zero_cost_compare::explain::request::Request;
 use zero_cost_compare::formats::binary::container::Container;
 use zero_cost_compare::formats::binary::symbols;

@@ -37,7 +37,13 @@ function acceptedCauses(report) {
   check.array("report.groups", report.groups);
   const groups = report.groups.filter((group) => group.acceptedBy.length > 0).toReversed();
   const entries = new Map(groups.map((group) => [`${group.role} ${group.acceptedBy[0]}`, group]));
-  return HEAD + [...entries].sort(([first], [second]) => (first < second ? -1 : 1)).map(([, group]) => entry(group)).join("");
+  return (
+    HEAD +
+    [...entries]
+      .sort(([first], [second]) => (first < second ? -1 : 1))
+      .map(([, group]) => entry(group))
+      .join("")
+  );
 }
 
 module.exports = { acceptedCauses };

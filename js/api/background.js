@@ -26,6 +26,18 @@ function abortError(signal) {
   return Object.assign(error, { name: "AbortError", code: "ABORT_ERR" });
 }
 
+/** Node warns of an eleventh listener, so each signal gets one. @type {WeakMap<AbortSignal, Set<() => void>>} */
+const abortActions = new WeakMap();
+
+/** Gives what takes the action back. @type {(signal: AbortSignal, action: () => void) => () => void} */
+function onAbort(signal, action) {
+  const actions = abortActions.get(signal) ?? new Set();
+  if (!abortActions.has(signal)) signal.addEventListener("abort", () => actions.forEach((it) => it()), { once: true });
+  abortActions.set(signal, actions.add(action));
+  if (signal.aborted) action();
+  return () => actions.delete(action);
+}
+
 /**
  * @template T
  * @param {AbortSignal | undefined} signal
@@ -49,11 +61,11 @@ function inBackground(signal, job) {
       } catch (error) {
         reject(error);
       }
-      signal?.removeEventListener("abort", abort);
+      forget?.();
       running--;
       startWaiting();
     };
-    signal?.addEventListener("abort", abort, { once: true });
+    const forget = signal && onAbort(signal, abort);
     waiting.add(start);
     startWaiting();
   });
@@ -73,4 +85,4 @@ function withSources(sources, signal, job) {
   return inBackground(signal, (cancellation) => job(held, cancellation));
 }
 
-module.exports = { inBackground, withSources };
+module.exports = { abortError, inBackground, onAbort, withSources };

@@ -70,12 +70,26 @@ function present(whole, { report, groups }, options, nameOf) {
   };
 }
 
+/** @type {(options: Options, areTrees: boolean, topName: string) => Promise<void>} */
+async function comparePasses(options, areTrees, topName) {
+  const { report, title = topName, filter } = await require("./passes.js").followPasses(options, areTrees);
+  const differs = report.functions.some(
+    ({ input, steps, output }) =>
+      input.status !== "same" || steps.length > 0 || !["same", "neither"].includes(output.status),
+  );
+  process.exitCode = Number(differs);
+  if (options.json) await print(JSON.stringify({ version: 1, ...report }));
+  else await printLines(require("./pass-text.js").render(report, title, { ...options, filter }, styles()));
+}
+
 /** @param {Options} options */
 async function compare(options) {
   const [baseline, candidate] = options.paths;
   const areDirectories = options.paths.map(isDirectory);
   if (areDirectories[0] !== areDirectories[1])
     throw new UsageError(`${options.paths[Number(areDirectories[1])]} is a directory, but the other is a file`);
+  const topName = areDirectories[0] ? rootName(options.paths) : path.basename(candidate);
+  if (options.passes) return comparePasses(options, areDirectories[0], topName);
   const progress = progressBar();
   // A text is looked for in whole hunks, and the first screen needs none.
   const hunks =
@@ -91,7 +105,6 @@ async function compare(options) {
   if (report.programs.length === 0) throw new Error(`${baseline} and ${candidate} hold no files`);
 
   const selected = require("./selection.js").select(report, options);
-  const topName = areDirectories[0] ? rootName(options.paths) : path.basename(candidate);
   const nameOf = (/** @type {string} */ name) => (name === "." ? topName : name);
   if (options.html || options.markdown || options.writeAccepted)
     require("./outputs.js").write(report, options, areDirectories[0], nameOf);

@@ -24,11 +24,18 @@ Options
   --json            print the result as JSON
   --html <file>     also write the report as one self-contained page
   --markdown <file> also write a summary for a pull request
-  --pass <index>    with a dump and one function: print the text after that pass
   --pc <offset>     with a TurboFan trace: resolve a code offset, such as 76 or 0x4c
   -h, --help        -V, --version
 
-What passes (by default, only equal bytes)
+Which pass (runs LLVM's opt and llc on two modules, or reads two dumps)
+  --passes              where each changed function's difference appears, grows and goes
+  --pass <index>        the hunks after that pass; with one dump, one function's text
+  --program <name>      which program of two trees; by default the smallest that differs
+  --llvm <dir>          where opt and llc are; by default on PATH
+  --target <triple>     --pipeline <passes>     --opt-flag=<flag>     --llc-flag=<flag>
+                        by default, those of scriptc's release build
+
+The exit code (by default, only equal bytes pass)
   --ignore-noise                      noise and renames
   --accept <file>                     noise, and the causes in the file with their effects
   --write-accepted <file>             write the present causes to such a file
@@ -38,6 +45,7 @@ What passes (by default, only equal bytes)
 Examples
   zero-cost-compare keep --html report.html
   zero-cost-compare keep --group 1
+  zero-cost-compare keep --group 1 --passes
   zero-cost-compare keep --accept accepted.txt --max-code-growth 1 --markdown summary.md
   zero-cost-compare old/main.ll new/main.ll --filter discount --full
   zero-cost-compare old/program new/program --show sizes,unresolved
@@ -103,6 +111,13 @@ function parseFlags(args) {
         "max-code-growth": { type: "string" },
         "max-instruction-growth": { type: "string" },
         pass: { type: "string" },
+        passes: { type: "boolean" },
+        program: { type: "string" },
+        llvm: { type: "string" },
+        target: { type: "string" },
+        pipeline: { type: "string" },
+        "opt-flag": { type: "string", multiple: true },
+        "llc-flag": { type: "string", multiple: true },
         pc: { type: "string" },
         help: { type: "boolean", short: "h" },
         version: { type: "boolean", short: "V" },
@@ -133,12 +148,22 @@ function parse(args) {
   if (values.stage !== undefined && !STAGES.includes(values.stage))
     throw new UsageError(`--stage takes ${STAGES.join(", ")}, not "${values.stage}"`);
   const [pass, pc] = [wholeNumber("--pass", values.pass), wholeNumber("--pc", values.pc)];
+  const passes = paths.length === 2 && (values.passes || pass !== undefined);
   if (!values.help && !values.version) {
     if (paths.length < 1 || paths.length > 2) throw new UsageError("give a baseline and a candidate, or one pass dump");
-    if (paths.length === 2 && (pass ?? pc) !== undefined)
-      throw new UsageError("--pass and --pc take one dump, not two paths");
-    const misplaced = paths.length === 1 && forPairs.find((flag) => values[flag]);
-    if (misplaced) throw new UsageError(`--${misplaced} takes a baseline and a candidate`);
+    if (paths.length === 2 && pc !== undefined) throw new UsageError("--pc takes one trace, not two paths");
+    const misplaced = (paths.length === 1 || passes) && forPairs.find((flag) => values[flag]);
+    if (misplaced)
+      throw new UsageError(
+        `--${misplaced} ${passes ? "does not go with --passes" : "takes a baseline and a candidate"}`,
+      );
+    if (values.passes && paths.length === 1) throw new UsageError("--passes takes a baseline and a candidate");
+    const stray =
+      !passes &&
+      /** @type {const} */ (["program", "llvm", "target", "pipeline", "opt-flag", "llc-flag"]).find(
+        (flag) => values[flag],
+      );
+    if (stray) throw new UsageError(`--${stray} goes with --passes`);
   }
   const { filter = "", full = false, json = false, html, help, version, group, stage } = values;
   return {
@@ -152,6 +177,15 @@ function parse(args) {
     json,
     html,
     pass,
+    passes,
+    program: values.program,
+    replay: {
+      llvm: values.llvm,
+      target: values.target,
+      pipeline: values.pipeline,
+      optFlags: values["opt-flag"],
+      llcFlags: values["llc-flag"],
+    },
     pc,
     help,
     version,

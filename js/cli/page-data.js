@@ -30,7 +30,9 @@ function change(sides, unit) {
 function instructionsByName({ files }) {
   /** @type {Map<string, import("../../index").Sides>} */
   const sums = new Map();
-  for (const { name, baseline = 0, candidate = 0 } of files.flatMap((file) => (file.kind === "profile" ? file.units : []))) {
+  for (const { name, baseline = 0, candidate = 0 } of files.flatMap((file) =>
+    file.kind === "profile" ? file.units : [],
+  )) {
     const sum = sums.get(name) ?? { baseline: 0, candidate: 0 };
     sums.set(name, { baseline: sum.baseline + baseline, candidate: sum.candidate + candidate });
   }
@@ -141,7 +143,8 @@ function pageParts(report, summary, paths, nameOf) {
     const own = programs.flatMap((name) => programIndexes.get(name) ?? []);
     const owner = {
       ...view,
-      isCause: role === "cause", fails: failing.has(view.id),
+      isCause: role === "cause",
+      fails: failing.has(view.id),
       isRename: type === "rename",
       related: [],
       programs: own,

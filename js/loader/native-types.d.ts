@@ -25,6 +25,14 @@ interface OpenTrace {
   close(): void;
 }
 
+/** A side is 0 for the baseline and 1 for the candidate. */
+export interface Replay {
+  settings(): Json;
+  takeModule(side: number): Buffer;
+  feed(side: number, bytes: Uint8Array): void;
+  account(baselineObject: Uint8Array, candidateObject: Uint8Array, cancellation: Cancellation): Promise<Json>;
+}
+
 export type Hunks = "none" | "cut" | "full";
 
 interface Progress {
@@ -72,6 +80,12 @@ export interface Native {
   subjects(name: string): [asIrName: string, asSymbol: string];
 
   compareDumps(baseline: Source, candidate: Source, format: Json, cancellation: Cancellation): Promise<Json>;
+  planPasses(
+    paths: string[],
+    executables: Array<string | null>,
+    question: Json,
+    cancellation: Cancellation,
+  ): Promise<Json | Replay>;
   openDump(source: Source, format: Json, cancellation: Cancellation): Promise<OpenDump>;
   openTrace(source: Source, cancellation: Cancellation): Promise<OpenTrace>;
 }

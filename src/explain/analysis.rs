@@ -4,8 +4,9 @@ use super::diff::nodes::Nodes;
 use super::diff::trees;
 use super::entities::Compared;
 use super::lineage::Lineage;
+use super::modules::are_equal_functions;
 use super::request::Request;
-use super::{binaries, dumps, profiles, schema, wasm};
+use super::{binaries, dumps, modules, profiles, schema, wasm};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
@@ -18,7 +19,6 @@ use crate::formats::llvm::entities::Llvm;
 use crate::formats::llvm::file::LlvmFile;
 use crate::formats::wasm::module::is_module;
 use crate::gate::pair::{Format, Pair};
-use crate::gate::units::Match;
 use crate::model::artifact::Artifact;
 use crate::model::entity::Id;
 use crate::model::explanation::{Explanation, Findings, Proof, Unit};
@@ -76,22 +76,12 @@ fn split<'s, F: Format>(sources: Sides<&'s Source<'s>>, request: Request) -> Res
         .map_or_else(|| Pair::split(sources), |offset| Pair::split_at(sources, offset).map(Some))
 }
 
-/// Functions are the first entities, and the baseline's are the first matches. `None` for any other entity.
-fn are_equal_functions(matches: &[Match], ids: Sides<Id>) -> Option<bool> {
-    let own = matches.get(ids.baseline as usize).filter(|it| it.places.baseline.is_some())?;
-    Some(own.is_equal && own.places.candidate == Some(ids.candidate as usize))
-}
-
 fn llvm(pair: &Pair<LlvmFile>, request: Request) -> Result<(Vec<Unit>, Option<Lineage>)> {
-    let (keys, matches) = pair.functions()?;
-    let read = |side| Llvm::read(pair.sources[side], &pair.steps[side], &keys[side]);
-    let files = parallel::both(pair.sources.baseline.len(), read).transpose()?;
-    let same_text = |ids: Sides<Id>| Sides::from_fn(|side| files[side].module_text(ids[side])).are_equal();
-    let same_bytes = |ids| are_equal_functions(&matches, ids).unwrap_or_else(|| same_text(ids));
-    let mut compared = Compared::new(files.as_ref(), same_bytes, request)?;
-    compared.add_line_diffs(request)?;
-    let lineage = compared.lineage(Kind::Llvm, request)?;
-    Ok((compared.found.into_iter().map(|it| it.unit).collect(), lineage))
+    modules::compare_llvm(pair, request, |mut compared| {
+        compared.add_line_diffs(request)?;
+        let lineage = compared.lineage(Kind::Llvm, request)?;
+        Ok((compared.found.into_iter().map(|it| it.unit).collect(), lineage))
+    })
 }
 
 fn ir(pair: &Pair<IrFile>, request: Request) -> Result<(Vec<Unit>, Option<Lineage>)> {

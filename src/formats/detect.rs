@@ -38,7 +38,7 @@ pub fn kind_of(source: &Source) -> Result<Option<Kind>> {
     } else if has_line(LLVM_LINES) || text.lines().any(is_llvm_entity) {
         Some(Kind::Llvm)
     } else {
-        None
+        Format::after_warnings(source)?.map(|_| Kind::Dump)
     })
 }
 

@@ -5,6 +5,7 @@ use super::entity::UnitType;
 use super::explanation::*;
 use super::hunk::*;
 use super::kind::Kind;
+use super::passes::*;
 use super::report::*;
 use crate::base::sides::Side;
 use ts_rs::{Config, TS};
@@ -64,7 +65,8 @@ fn the_generated_types_are_current() {
                 Pattern,
                 ChangeGroup,
                 Report
-            );
+            )
+            + &declarations!(Likeness, Comparand, PassStep, FunctionAccount, PassAccount);
     let text: String = text
         .replace("Text", "string")
         .replace("candidatestring", "candidateText")

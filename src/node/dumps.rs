@@ -7,7 +7,7 @@ use crate::base::error::{Cause, Result};
 use crate::base::json::write::{check_length, to_json};
 use crate::base::sides::Sides;
 use crate::base::source::Source;
-use crate::explain::dumps::Dumps;
+use crate::explain::passes::pair::Dumps;
 use crate::formats::dump::file::Dump;
 use crate::formats::dump::turbofan::trace::Trace;
 use foldhash::HashMap;

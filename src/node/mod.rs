@@ -9,4 +9,5 @@ mod dumps;
 mod explain;
 mod gate;
 mod packed;
+mod passes;
 mod symbols;

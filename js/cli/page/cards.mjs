@@ -35,7 +35,13 @@ export const groupList = (title, items) =>
   drawList({
     title,
     items,
-    words: (group) => [`${group.number}. ${group.title}`, stageName(group.kind), `id ${group.id}`, ...group.flags, ...group.notes],
+    words: (group) => [
+      `${group.number}. ${group.title}`,
+      stageName(group.kind),
+      `id ${group.id}`,
+      ...group.flags,
+      ...group.notes,
+    ],
     diff: (group) => group.diff,
     draw: (group) => drawGroup(group),
   });

@@ -18,7 +18,17 @@ const tabs = ["Overview", "Programs", "Functions", ...(report.unresolved > 0 ? [
 );
 const main = Object.assign(element("main", ""), { tabIndex: -1 });
 const headline = Object.assign(element("span", ""), { textContent: `${report.title}: ${report.verdict}` });
-document.body.append(element("h1", "", report.decision && badge(report.decision.passes ? "passes" : "fails"), badge(report.outcome), headline), element("nav", "", ...tabs, filterBox), main);
+document.body.append(
+  element(
+    "h1",
+    "",
+    report.decision && badge(report.decision.passes ? "passes" : "fails"),
+    badge(report.outcome),
+    headline,
+  ),
+  element("nav", "", ...tabs, filterBox),
+  main,
+);
 
 /** Counts the draws, so that a slow one never replaces a later one. */
 let draws = 0;

@@ -69,7 +69,9 @@ function drawDecision() {
 export async function overview() {
   const causes = groupList(
     "Causes",
-    report.groups.filter((group) => group.isCause || group.fails).sort((first, second) => Number(second.fails) - Number(first.fails)),
+    report.groups
+      .filter((group) => group.isCause || group.fails)
+      .sort((first, second) => Number(second.fails) - Number(first.fails)),
   );
   const unresolved =
     report.unresolved > 0 &&
@@ -81,8 +83,15 @@ export async function overview() {
       element("div", "notice", ...report.problems.map((line) => element("p", "", line)), unresolved),
     ...drawTiles(),
   ];
-  const cost = [element("div", "charts", ...report.charts.map(drawChart)), ...report.facts.map((fact) => element("p", "muted", fact))];
-  if (!sought()) return [...top, element("div", report.groups[2]?.isCause ? "columns" : "", await causes, element("div", "", ...cost))];
+  const cost = [
+    element("div", "charts", ...report.charts.map(drawChart)),
+    ...report.facts.map((fact) => element("p", "muted", fact)),
+  ];
+  if (!sought())
+    return [
+      ...top,
+      element("div", report.groups[2]?.isCause ? "columns" : "", await causes, element("div", "", ...cost)),
+    ];
   const changes = allUnits().then((units) => unitList("Changes", units));
   const matching = [...top, ...cost.slice(1)].filter((part) => part && part.querySelector("mark"));
   return [...matching, causes, programTable([...report.programs.keys()]), changes];

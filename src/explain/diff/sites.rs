@@ -75,7 +75,15 @@ pub fn edit(lines: Sides<Option<&Phrase>>, is_machine_code: bool) -> Edit {
         && lines.into_iter().flatten().all(|it| {
             changed(it, Class::Keyword) && it.tokens.iter().filter(|it| it.is_changed).count() == 1
         });
-    Edit { shape, variant, swaps_keyword, is_repeat: false, count: 1, lines: Sides::default(), other_lines: None }
+    Edit {
+        shape,
+        variant,
+        swaps_keyword,
+        is_repeat: false,
+        count: 1,
+        lines: Sides::default(),
+        other_lines: None,
+    }
 }
 
 pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, example: Hunk) -> Site {

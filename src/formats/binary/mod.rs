@@ -18,6 +18,7 @@ mod normalize;
 mod outline;
 pub mod part;
 pub mod read;
+pub mod shapes;
 pub mod symbol;
 pub mod symbols;
 pub mod thin;

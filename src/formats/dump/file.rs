@@ -1,7 +1,7 @@
 //! Tells a dump's format, indexes it, and reads a snapshot's text.
 
 use super::passes::{Contents, Pass, Snapshot};
-use super::{addresses, cfg, llvm, racket, turbofan};
+use super::{addresses, banners, cfg, llvm, racket, turbofan};
 use crate::base::bytes::{lossy, without_bom};
 use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::{Cause, Error, Result};
@@ -26,6 +26,11 @@ pub enum Format {
 }
 
 impl Format {
+    /// Looks further than `of`, for a dump that follows other output.
+    pub fn after_warnings(source: &Source) -> Result<Option<Self>> {
+        source.head(SNIFFED_BYTES).map(|head| Self::of(&head))
+    }
+
     pub fn of(head: &[u8]) -> Option<Self> {
         let text = without_bom(head).trim_ascii_start();
         if let Some(object) = text.strip_prefix(b"{") {
@@ -42,7 +47,7 @@ impl Format {
         }
         text.lines().find_map(|line| match line {
             b"begin_compilation" => Some(Self::Dex2oat),
-            _ if llvm::header(line).is_some() => Some(Self::Llvm),
+            _ if banners::header(line).is_some() => Some(Self::Llvm),
             _ => racket::is_header(line).then_some(Self::Racket),
         })
     }
@@ -57,10 +62,9 @@ pub struct Dump {
 impl Dump {
     pub fn read(source: &Source, asked: Option<Format>) -> Result<Self> {
         source.check_text(&source.head(SNIFFED_BYTES / 64)?)?;
-        let sniff = |most| source.head(most).map(|head| Format::of(&head));
-        let format = match asked.or(sniff(SNIFFED_BYTES / 64)?) {
+        let format = match asked.or(Format::of(&source.head(SNIFFED_BYTES / 64)?)) {
             Some(format) => format,
-            None => sniff(SNIFFED_BYTES)?.ok_or_else(|| {
+            None => Format::after_warnings(source)?.ok_or_else(|| {
                 Cause::UnknownKind("is not a Racket, dex2oat, LLVM or TurboFan pass dump".into())
                     .of(&source.name)
             })?,

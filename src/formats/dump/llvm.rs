@@ -1,8 +1,10 @@
 //! What LLVM prints under `-print-before-all`, `-print-after-all` and `-print-changed`.
 
+use super::banners::{self, Event, PREFIXES, Subject, header};
 use super::chunks;
-use super::passes::{Contents, Pass, Snapshot};
-use crate::base::bytes::{line_ranges, lossy};
+use super::llvm_text::ATTRIBUTES;
+use super::passes::{Contents, Pass, PrintedModule, Snapshot};
+use crate::base::bytes::line_ranges;
 use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;
 use crate::base::hash::Hasher;
@@ -14,34 +16,6 @@ use foldhash::HashSet;
 use foldhash::fast::RandomState;
 use indexmap::IndexMap;
 use std::sync::Arc;
-
-const PREFIXES: [&[u8]; 3] = [b"; ", b"# ", b""];
-const ATTRIBUTES: &[u8] = b"; Function Attrs:";
-
-#[derive(Clone, Copy, PartialEq)]
-pub enum Event {
-    Start,
-    Before,
-    After,
-    Unchanged,
-    /// A pass manager, or a pass whose output is not printed.
-    Other,
-}
-
-/// A header line's event and pass.
-pub fn header(line: &[u8]) -> Option<(Event, &[u8])> {
-    let text = PREFIXES.iter().find_map(|prefix| line.strip_prefix(*prefix)?.strip_prefix(b"*** IR "))?;
-    let text = &text[..memchr::memmem::rfind(text, b" ***")?];
-    Some(match (text.strip_prefix(b"Dump Before "), text.strip_prefix(b"Dump After ")) {
-        _ if text == b"Dump At Start" => (Event::Start, text),
-        _ if text.ends_with(b" filtered out") => (Event::Other, text),
-        (Some(pass), _) => (Event::Before, pass),
-        (_, Some(pass)) => pass
-            .strip_suffix(b" omitted because no change")
-            .map_or((Event::After, pass), |pass| (Event::Unchanged, pass)),
-        _ => (Event::Other, text),
-    })
-}
 
 /// A snapshot's lines as Compiler Explorer shows them: without the attribute comment, the attribute
 /// group that ends a line, or repeated blank lines.
@@ -73,7 +47,9 @@ struct Printout {
     event: Event,
     pass: Arc<str>,
     machine: bool,
+    subject: Subject,
     printed: Vec<Printed>,
+    module: Option<PrintedModule>,
 }
 
 /// Gives `None` for a header that is cut short.
@@ -84,10 +60,20 @@ fn printout(offset: usize, bytes: &[u8], hasher: &mut Hasher) -> Option<Printout
         *at = memchr::memchr(b'\n', &bytes[line.end..]).map_or(bytes.len(), |newline| line.end + newline + 1);
         Some(line)
     };
-    let (event, pass) = header(&bytes[next_line(&mut at)?])?;
+    let banner = &bytes[next_line(&mut at)?];
+    let (event, pass) = header(banner)?;
+    let pass = String::from_utf8_lossy(pass);
+    let module = bytes[at..].starts_with(b"; ModuleID").then(|| {
+        let start = bytes.find("\nattributes #").unwrap_or(bytes.len());
+        let end = bytes[start..].find("\n!").map_or(bytes.len(), |length| start + length);
+        PrintedModule { range: offset + at..offset + bytes.len(), attributes: offset + start..offset + end }
+    });
     let mut printout = Printout {
         event,
-        pass: String::from_utf8_lossy(pass).into(),
+        subject: banners::scope(banner)
+            .map_or_else(|| banners::subject(&pass), |name| Subject::Functions(vec![name])),
+        module,
+        pass: pass.into(),
         machine: bytes[0] == b'#',
         printed: Vec::new(),
     };
@@ -135,12 +121,6 @@ fn printout(offset: usize, bytes: &[u8], hasher: &mut Hasher) -> Option<Printout
     Some(printout)
 }
 
-/// The function that a loop pass names.
-fn loop_owner(pass: &str) -> Option<Text> {
-    let (_, name) = pass.rsplit_once(" in function ")?;
-    Some(name.strip_suffix(" (invalidated)").unwrap_or(name).into())
-}
-
 #[derive(Default)]
 struct History {
     passes: Vec<Pass>,
@@ -149,6 +129,8 @@ struct History {
     last_loop: Option<Snapshot>,
     /// `function` is the compiler's input, and no pass has shown it yet.
     is_input: bool,
+    /// A later module lacks it.
+    is_deleted: bool,
 }
 
 /// Whether every instruction of a loop is in an earlier snapshot of its function.
@@ -161,7 +143,44 @@ fn is_part_of(cursor: &mut Cursor, part: &Snapshot, whole: &Snapshot) -> Result<
         .all(|line| line.is_empty() || line[0] == b';' || known.contains(line)))
 }
 
+/// Whether two snapshots differ in no more than the numbers of metadata and attribute groups.
+fn is_repeat(cursor: &mut Cursor, snapshots: [&Snapshot; 2]) -> Result<bool> {
+    let mut without_numbers = |snapshot: &Snapshot| {
+        let pieces = cursor.slice(snapshot.range.clone())?.split(|byte| b"!#".contains(byte));
+        Ok(pieces.map(|it| it.trim_start_with(|first| first.is_ascii_digit())).collect::<Vec<_>>().concat())
+    };
+    Ok(snapshots[0].hash == snapshots[1].hash
+        || without_numbers(snapshots[0])? == without_numbers(snapshots[1])?)
+}
+
 impl History {
+    fn is_machine_code(&self) -> bool {
+        self.passes.last().is_some_and(|last| last.machine)
+    }
+
+    fn add_unchanged(&mut self, printout: &Printout) {
+        let (machine, has_own_before) = (self.is_machine_code(), std::mem::take(&mut self.is_input));
+        self.passes.push(Pass {
+            machine,
+            has_own_before,
+            ..Pass::new(printout.pass.clone(), self.function.clone(), self.function.clone())
+        });
+    }
+
+    /// The passes over the module that have not changed it since it was last printed may never have seen it.
+    fn delete(&mut self) {
+        while self
+            .passes
+            .pop_if(|last| {
+                !last.changed
+                    && last.name.ends_with("[module]")
+                    && last.before.as_ref().map(|it| &it.range) == last.after.as_ref().map(|it| &it.range)
+            })
+            .is_some()
+        {}
+        self.is_deleted = true;
+    }
+
     fn add(
         &mut self,
         cursor: &mut Cursor,
@@ -211,7 +230,7 @@ impl History {
         {
             pass = Pass::new(pass.name, last.after.clone(), pass.after);
         }
-        pass.machine = printout.machine;
+        (pass.machine, pass.is_partial, self.is_deleted) = (printout.machine, is_loop, false);
         self.passes.push(if snapshot.is_none() { pass.cut() } else { pass });
         self.is_input = false;
         if is_loop {
@@ -223,22 +242,18 @@ impl History {
     }
 }
 
-/// The functions that an unchanged pass ran on: one, a loop's, a call graph component, or all.
-fn subjects(pass: &str, histories: &IndexMap<Text, History, RandomState>) -> Vec<usize> {
-    let subject =
-        pass.as_bytes().split_once_str(b" on ").map_or_else(String::new, |(_, subject)| lossy(subject));
-    let names = match (loop_owner(pass), subject.strip_prefix('(').and_then(|list| list.strip_suffix(')'))) {
-        _ if subject == "[module]" => return (0..histories.len()).collect(),
-        (Some(owner), _) => vec![owner],
-        (_, Some(list)) => list.split(", ").map(Text::from).collect(),
-        _ => vec![subject.into()],
-    };
-    names.iter().filter_map(|name| find(histories, name)).collect()
-}
-
 /// Headers and machine code give a name without the quotes that it has in a `define`.
 fn find(histories: &IndexMap<Text, History, RandomState>, name: &Text) -> Option<usize> {
     histories.get_index_of(name).or_else(|| histories.get_index_of(&name.prefixed("\"").suffixed("\"")))
+}
+
+fn find_or_add(histories: &mut IndexMap<Text, History, RandomState>, name: &Text) -> usize {
+    find(histories, name).unwrap_or_else(|| histories.insert_full(name.clone(), History::default()).0)
+}
+
+fn is_loop_pass(pass: &str) -> bool {
+    let name = pass.split_once(" on ").map_or(pass, |(name, _)| name);
+    ["Loop", "LICM", "IndVar"].iter().any(|word| name.contains(word))
 }
 
 pub fn read(source: &Source) -> Result<Contents> {
@@ -252,16 +267,27 @@ pub fn read(source: &Source) -> Result<Contents> {
             continue;
         };
         (has_afters, last_event) = (has_afters || printout.event == Event::After, printout.event);
-        if printout.event == Event::Unchanged {
-            for index in subjects(&printout.pass, &histories) {
-                let History { passes, function, is_input, .. } = &mut histories[index];
-                let machine = passes.last().is_some_and(|last| last.machine);
-                passes.push(Pass {
-                    machine,
-                    has_own_before: std::mem::take(is_input),
-                    ..Pass::new(printout.pass.clone(), function.clone(), function.clone())
-                });
+        let named: Vec<usize> = match &printout.subject {
+            Subject::Functions(names)
+                if printout.pass.contains(" in function ") && !printout.printed.is_empty() =>
+            {
+                names.iter().map(|name| find_or_add(&mut histories, name)).collect()
             }
+            Subject::Functions(names) => names.iter().filter_map(|name| find(&histories, name)).collect(),
+            _ => Vec::new(),
+        };
+        latest = named.last().copied().or(latest);
+        if printout.event == Event::Unchanged {
+            let all = (0..histories.len()).filter(|&it| !histories[it].is_deleted);
+            let subjects = match &printout.subject {
+                Subject::Module => all.collect(),
+                // LLVM 18 names a loop without its function.
+                Subject::Functions(_) if named.is_empty() && is_loop_pass(&printout.pass) => {
+                    Vec::from_iter(latest)
+                }
+                _ => named.clone(),
+            };
+            subjects.into_iter().for_each(|index| histories[index].add_unchanged(&printout));
         }
         let is_last = range.end == source.len();
         if is_last
@@ -271,20 +297,39 @@ pub fn read(source: &Source) -> Result<Contents> {
         {
             contents.note_cut(format!("after the header of {}", printout.pass));
         }
-        let owner = loop_owner(&printout.pass).and_then(|owner| {
-            find(&histories, &owner).or_else(|| Some(histories.insert_full(owner, History::default()).0))
-        });
+        let (is_module, mut seen) = (printout.module.is_some(), HashSet::default());
+        contents.modules.extend(printout.module.take());
+        let owner = latest;
         for Printed { function, mut snapshot } in std::mem::take(&mut printout.printed) {
-            let named = function.as_ref().map(|name| {
-                find(&histories, name)
-                    .unwrap_or_else(|| histories.insert_full(name.clone(), History::default()).0)
-            });
-            // A loop pass that invalidates its loop prints the whole module.
-            let Some(index) =
-                named.or(owner).or(latest).filter(|&index| owner.is_none_or(|owner| owner == index))
+            let Some(index) = function.as_ref().map(|name| find_or_add(&mut histories, name)).or(owner)
             else {
                 continue;
             };
+            seen.insert(index);
+            // `-print-module-scope`, and a pass that invalidates its loop, print all functions beside their own.
+            let is_bystander = is_module
+                && printout.subject != Subject::Module
+                && printout.event != Event::Start
+                && match &printout.subject {
+                    Subject::Functions(names) if !named.is_empty() || !is_loop_pass(&printout.pass) => {
+                        !names.iter().any(|it| find(&histories, it) == Some(index))
+                    }
+                    _ => is_loop_pass(&printout.pass) && Some(index) != owner,
+                };
+            match (&histories[index].function, &snapshot) {
+                (None, Some(_)) if is_bystander => {
+                    (histories[index].function, histories[index].is_input) = (snapshot, true);
+                    continue;
+                }
+                (Some(known), Some(own))
+                    if is_bystander
+                        && (histories[index].is_machine_code() || is_repeat(&mut cursor, [known, own])?) =>
+                {
+                    contents.repeats.push(own.range.clone());
+                    continue;
+                }
+                _ => {}
+            }
             // A loop has no closing line, but always ends in a whole one.
             if function.is_none() && is_last && cursor.byte(source.len() - 1)? != Some(b'\n') {
                 snapshot = None;
@@ -293,7 +338,14 @@ pub fn read(source: &Source) -> Result<Contents> {
                 contents.note_cut(format!("in {}", printout.pass));
             }
             histories[index].add(&mut cursor, &printout, function.is_none(), snapshot)?;
-            latest = Some(index);
+            latest = if is_bystander { latest } else { Some(index) };
+        }
+        if printout.subject == Subject::Module && printout.event == Event::After && !is_last {
+            histories
+                .values_mut()
+                .enumerate()
+                .filter(|(index, _)| !seen.contains(index))
+                .for_each(|(_, history)| history.delete());
         }
     }
     let last = latest.and_then(|index| histories[index].passes.last_mut());

@@ -3,10 +3,12 @@
 //! Opening a dump only finds and hashes its snapshots. Their text is read again when asked for.
 
 mod addresses;
+mod banners;
 pub mod cfg;
 mod chunks;
 pub mod file;
 mod llvm;
+pub mod llvm_text;
 pub mod normalize;
 pub mod other_text;
 pub mod passes;

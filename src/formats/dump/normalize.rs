@@ -2,9 +2,10 @@
 
 use super::addresses::{Addresses, hexadecimal};
 use super::file::{Dump, Format};
+use super::llvm_text::{Labels, Resolver};
 use super::passes::Snapshot;
 use crate::base::bytes::{parse, run_length};
-use crate::base::cursor::Cursor;
+use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;
 use crate::model::entity::Id;
 use crate::model::sink::Sink;
@@ -27,32 +28,6 @@ impl Numbering {
 
 fn digit_count(bytes: &[u8]) -> usize {
     run_length(bytes, |byte| byte.is_ascii_digit())
-}
-
-/// Metadata and attribute groups are numbered across the module, and printed apart from the function.
-fn llvm_line(mut line: &[u8], numbering: &mut Numbering, sink: &mut impl Sink) {
-    let is_debug_record = line.trim_ascii_start().starts_with(b"#dbg_");
-    while let Some(at) = memchr::memchr3(b'!', b'#', b'"', line) {
-        let (before, rest) = line.split_at(at);
-        let length = if rest[0] == b'"' {
-            crate::formats::llvm::lexer::name_length(rest)
-        } else {
-            1 + digit_count(&rest[1..])
-        };
-        sink.text(before);
-        if rest[0] != b'"' && length > 1 {
-            numbering.emit(&rest[..length], &rest[..length], sink);
-            let is_position =
-                is_debug_record || before.ends_with(b"dbg ") || before.ends_with(b"debug-location ");
-            if !is_position {
-                sink.uncertain(&rest[..length], "it uses metadata or attributes by other numbers");
-            }
-        } else {
-            sink.text(&rest[..length])
-        }
-        line = &rest[length..];
-    }
-    sink.text(line);
 }
 
 fn v8_line(mut line: &[u8], addresses: &Addresses, numbering: &mut Numbering, sink: &mut impl Sink) {
@@ -194,23 +169,32 @@ pub fn racket_lines(text: &[u8]) -> Vec<Vec<u8>> {
 }
 
 /// Positions are line numbers within the snapshot.
-pub fn write(dump: &Dump, cursor: &mut Cursor, snapshot: &Snapshot, sink: &mut impl Sink) -> Result<()> {
+pub fn write(
+    dump: &Dump,
+    cursor: &mut Cursor,
+    snapshot: &Snapshot,
+    labels: &Labels,
+    sink: &mut impl Sink,
+) -> Result<()> {
     let source = cursor.source_of();
     source.check_cancelled()?;
     if dump.format == Format::Racket {
         racket(dump.text(cursor, Some(snapshot))?.unwrap_or_default().as_bytes(), sink);
         return Ok(());
     }
+    if dump.format == Format::Llvm {
+        let attributes = source.read(dump.contents.attributes_at(snapshot.range.start))?;
+        Resolver::new(sink, labels, &attributes).snapshot(cursor.slice(snapshot.range.clone())?);
+        return Ok(());
+    }
     let (mut numbering, mut position) = (Numbering::default(), 0);
-    let addresses = (dump.format != Format::Llvm).then(|| dump.addresses(source)).transpose()?;
+    let addresses = dump.addresses(source)?;
     dump.for_each_line(cursor, snapshot, true, |line| {
         // dex2oat's own lines hold constants and offsets, but no addresses.
-        let is_plain =
-            || dump.format == Format::Dex2oat && !line.contains_str(b" type:") && !line.contains_str(b"[0x");
-        match addresses {
-            None => llvm_line(line, &mut numbering, sink),
-            Some(_) if is_plain() => sink.text(line),
-            Some(addresses) => v8_line(line, addresses, &mut numbering, sink),
+        if dump.format == Format::Dex2oat && !line.contains_str(b" type:") && !line.contains_str(b"[0x") {
+            sink.text(line)
+        } else {
+            v8_line(line, addresses, &mut numbering, sink)
         }
         position += 1;
         sink.end_line(position);

@@ -1,7 +1,7 @@
 //! The text of a dump that lies in no snapshot, such as the globals of a module.
 
 use super::file::{Dump, Format};
-use super::{llvm, normalize};
+use super::{banners, normalize};
 use crate::base::cursor::Reader;
 use crate::base::error::Result;
 use crate::base::source::Source;
@@ -20,6 +20,7 @@ fn gaps(dump: &Dump, source: &Source) -> Result<Vec<Range<usize>>> {
         let members = crate::formats::dump::turbofan::index::TraceIndex::read(source)?.members;
         covered.extend(POSITIONS.iter().filter_map(|key| members.get(*key).cloned()));
     }
+    covered.extend(dump.contents.repeats.iter().cloned());
     covered.push(source.len()..source.len());
     covered.sort_unstable_by_key(|range| range.start);
     let mut at = source.text_start()?;
@@ -36,11 +37,7 @@ fn is_accounted_for(format: Format, line: &[u8]) -> bool {
     let starts = |starts: &[&str]| starts.iter().any(|start| line.starts_with(start.as_bytes()));
     match format {
         _ if line.is_empty() => true,
-        Format::Llvm => {
-            llvm::header(line).is_some()
-                || starts(&["; ModuleID", "; Function Attrs:"])
-                || is_debug_node(line)
-        }
+        Format::Llvm => starts(&["; ModuleID", "; Function Attrs:"]) || is_debug_node(line),
         Format::Dex2oat => starts(&["begin_", "end_", "date "]),
         Format::Racket => starts(&[";;"]) || crate::formats::dump::racket::starts_step(line),
         Format::Turbofan => line == b",",
@@ -52,17 +49,47 @@ fn is_debug_node(line: &[u8]) -> bool {
     definition.is_some_and(|(_, it)| it.strip_prefix(b"distinct ").unwrap_or(it).starts_with(b"!DI"))
 }
 
-pub fn lines(dump: &Dump, source: &Source) -> Result<Vec<Vec<u8>>> {
-    let (mut cursor, mut found) = (source.cursor(), Vec::new());
+pub struct Line {
+    pub text: Vec<u8>,
+    pub offset: usize,
+}
+
+/// A module that is printed again as it was counts once.
+pub fn lines(dump: &Dump, source: &Source) -> Result<Vec<Line>> {
+    let (mut cursor, mut printouts) = (source.cursor(), vec![Vec::new()]);
     for gap in gaps(dump, source)? {
-        let text = cursor.slice(gap)?;
+        let (mut offset, text) = (gap.start, cursor.slice(gap)?);
         if dump.format == Format::Racket {
             let kept: Vec<&[u8]> = text.lines().filter(|line| !is_accounted_for(dump.format, line)).collect();
-            found.extend(normalize::racket_lines(&kept.join(&b'\n')));
+            printouts[0].extend(
+                normalize::racket_lines(&kept.join(&b'\n')).into_iter().map(|text| Line { text, offset }),
+            );
             continue;
         }
-        let kept = text.lines().map(<[u8]>::trim_ascii).filter(|line| !is_accounted_for(dump.format, line));
-        found.extend(kept.map(<[u8]>::to_vec));
+        for whole in text.lines_with_terminator() {
+            let line = whole.trim_ascii();
+            if dump.format == Format::Llvm && banners::header(line).is_some() {
+                end_printout(&mut printouts);
+            } else if line.starts_with(b"attributes #")
+                && dump.contents.attributes_at(offset).contains(&offset)
+            {
+                // It is compared where it is used.
+            } else if !is_accounted_for(dump.format, line) {
+                printouts.last_mut().expect("there is one").push(Line { text: line.into(), offset });
+            }
+            offset += whole.len();
+        }
     }
-    Ok(found)
+    end_printout(&mut printouts);
+    Ok(printouts.into_iter().flatten().collect())
+}
+
+fn end_printout(printouts: &mut Vec<Vec<Line>>) {
+    match &mut printouts[..] {
+        [.., previous, last] if previous.iter().map(|it| &it.text).eq(last.iter().map(|it| &it.text)) => {
+            last.clear()
+        }
+        [.., last] if !last.is_empty() => printouts.push(Vec::new()),
+        _ => {}
+    }
 }

@@ -260,7 +260,21 @@ impl<'s> Llvm<'s> {
         (id as usize >= self.functions).then(|| &self.text[self.places[id as usize].range.clone()])
     }
 
-    fn text<'a>(&'a self, cursor: &'a mut Cursor, id: Id) -> Result<&'a [u8]> {
+    pub fn source(&self) -> &'s Source<'s> {
+        self.source
+    }
+
+    /// Each function or variable that an entity names, and whether it calls it there.
+    pub fn uses(&self, cursor: &mut Cursor, id: Id) -> Result<Vec<(Id, bool)>> {
+        let text = self.text(cursor, id)?;
+        let used = memchr::memchr_iter(b'@', text).filter_map(|at| {
+            let (name, rest) = text[at + 1..].split_at(name_length(&text[at + 1..]));
+            Some((self.names.entity(b'@', name).filter(|&it| it != id)?, rest.starts_with(b"(")))
+        });
+        Ok(used.collect())
+    }
+
+    pub(super) fn text<'a>(&'a self, cursor: &'a mut Cursor, id: Id) -> Result<&'a [u8]> {
         self.module_text(id).map_or_else(|| cursor.slice(self.places[id as usize].range.clone()), Ok)
     }
 }
@@ -291,6 +305,7 @@ impl Artifact for Llvm<'_> {
         let style = normalize::Style {
             is_function: (id as usize) < self.functions,
             is_foreign: self.module_text(id).is_some_and(|text| !is_llvm_line(text)),
+            is_fragment: false,
             has_public_labels: self.with_public_labels.contains(&id),
             first_line: self.places[id as usize].line as u64,
         };

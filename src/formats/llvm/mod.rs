@@ -9,5 +9,6 @@ mod marks;
 pub mod module_lines;
 mod names;
 mod namespaces;
-mod normalize;
+pub mod normalize;
 mod scan;
+pub mod slice;

@@ -25,6 +25,8 @@ pub struct Style {
     pub is_function: bool,
     /// It is no LLVM at all, so nothing in it is known to be a comment or a local.
     pub is_foreign: bool,
+    /// LLVM printed it without its module, so a type is known only by where it stands.
+    pub is_fragment: bool,
     pub has_public_labels: bool,
     pub first_line: u64,
 }
@@ -57,7 +59,8 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         style.has_public_labels |= style.is_function && text.contains_str(b"indirectbr ");
         marks.read(text);
         let locals = Locals::for_text_of(text.len());
-        let (line, in_header) = (style.first_line, style.is_function);
+        let (line, in_header) =
+            (style.first_line, style.is_function && (!style.is_fragment || text.starts_with(b"define ")));
         Self { text, marks, names, style, sink, own: Some(own), line, locals, in_header, open: Vec::new() }
     }
 
@@ -96,6 +99,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             }
             at += 1;
             self.line += 1;
+        }
+        if self.style.is_fragment {
+            return;
         }
         // A local that is never defined by name is an unnamed value, whose number is its meaning.
         // Any other may be a second spelling of one that is, and then no name can be ignored.
@@ -183,7 +189,9 @@ impl<'a, S: Sink> Normalizer<'a, S> {
         let is_in_type_position = || !self.style.is_function || is_type(before, after);
         if let Some(id) = self.names.type_named(&written[1..]).filter(|_| is_in_type_position()) {
             self.mention(id, written);
-        } else if after.starts_with(b")") && ends_in_block_address(before) {
+        } else if after.starts_with(b")") && ends_in_block_address(before)
+            || self.style.is_fragment && is_type(before, after)
+        {
             self.sink.text(written);
         } else {
             let is_assigned = before.is_empty() && after.trim_ascii_start().starts_with(b"=");
@@ -322,6 +330,18 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             (start, at) = (end, end);
         }
     }
+}
+
+/// Writes a function, or a loop, as a pass dump has it. Names that the module defines reach the sink as text.
+pub fn write_fragment(text: &[u8], sink: &mut impl Sink) {
+    let style = Style {
+        is_function: true,
+        is_foreign: false,
+        is_fragment: true,
+        has_public_labels: false,
+        first_line: 1,
+    };
+    Normalizer::new(text, &mut Marks::default(), &Names::default(), Id::MAX, style, sink).run();
 }
 
 pub fn role_of(line: &[u8], is_label: bool) -> LineRole {

@@ -283,11 +283,7 @@ impl<'a> Image<'a> {
         // Gold gives its markers the first section of their segment.
         let ending = (0..self.sections.len()).rfind(|&it| {
             let other = &self.sections[it];
-            other.is_mapped
-                && !other.is_thread_local
-                && other.size > 0
-                && other.end() == address
-                && it > place.section
+            other.is_mapped && !other.is_thread_local && other.end() == address && it > place.section
         });
         match place.offset {
             0 => record.word("at the start of").push(Piece::Section(place.section)),
