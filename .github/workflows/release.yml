@@ -46,6 +46,9 @@ jobs:
           cargo zigbuild --release --locked --target "$TARGET$GLIBC"
       - name: Build
         if: runner.os != 'Linux'
+        env:
+          # So that the addon needs no Visual C++ runtime to be installed.
+          RUSTFLAGS: ${{ runner.os == 'Windows' && '-C target-feature=+crt-static' || '' }}
         run: cargo build --release --locked --target "$TARGET"
       - name: Name the addon
         run: |

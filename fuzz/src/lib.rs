@@ -6,7 +6,9 @@ mod oracle;
 use zero_cost_compare::base::sides::Sides;
 use zero_cost_compare::base::source::Source;
 use zero_cost_compare::explain::analysis::explain;
+use zero_cost_compare::explain::passes::account::{self, Question};
 use zero_cost_compare::explain::passes::pair::Dumps;
+use zero_cost_compare::explain::passes::plan;
 use zero_cost_compare::explain::request::Request;
 use zero_cost_compare::formats::binary::container::Container;
 use zero_cost_compare::formats::binary::symbols;
@@ -62,7 +64,10 @@ pub fn ir(bytes: &[u8]) {
 }
 
 pub fn llvm(bytes: &[u8]) {
-    in_pairs(bytes, Kind::Llvm, gate::<LlvmFile>);
+    in_pairs(bytes, Kind::Llvm, |sources| {
+        gate::<LlvmFile>(sources);
+        let _ = plan::make(sources, None);
+    });
 }
 
 pub fn binary(bytes: &[u8]) {
@@ -71,6 +76,11 @@ pub fn binary(bytes: &[u8]) {
         let _ = executables::with_nm(sources, Sides::new(b"1000 40 T a\n8 8 D b", b"1000 T a"));
         let _ = symbols::list_unstripped(&Container::new(sources.baseline));
     });
+}
+
+pub fn accepted(bytes: &[u8]) {
+    let entries = zero_cost_compare::formats::accepted::read(&Source::memory("accepted", bytes));
+    assert!(entries.unwrap_or_default().iter().all(|entry| entry.id.len() == 12));
 }
 
 pub fn nm(bytes: &[u8]) {
@@ -98,7 +108,10 @@ pub fn dump(bytes: &[u8], format: Format) {
         let _ = dump.dex_pcs(&source);
     }
     in_pairs(bytes, Kind::Dump, |sources| {
-        let _ = Dumps::read(sources, Some(format)).and_then(|pair| pair.outcomes());
+        let _ = Dumps::read(sources, Some(format)).and_then(|pair| {
+            account::of_dumps(&pair, &Question { pass: Some(1), ..Question::default() })?;
+            pair.outcomes()
+        });
     });
 }
 

@@ -6,19 +6,14 @@ const fs = require("node:fs");
 const os = require("node:os");
 const path = require("node:path");
 const files = require("./addon-files.js");
-
-/** @type {Partial<Record<NodeJS.Platform, string>>} */
-const LIBRARY_NAMES = { darwin: "libzero_cost_compare.dylib", win32: "zero_cost_compare.dll" };
-
-/** No build takes this long, so an older lock is a leftover, whoever now has its process id. */
-const LOCK_LIFETIME_MS = 30 * 60_000;
+const { exclusively } = require("./lock.js");
 
 /** @param {string} targetDirectory */
 function runCargo(targetDirectory) {
   const env = { ...process.env };
   // A static C library, musl's default, cannot make a shared object.
   if (files.platform().endsWith("-musl")) env.RUSTFLAGS = `${env.RUSTFLAGS ?? ""} -C target-feature=-crt-static`;
-  const args = ["build", "--release", "--locked", "--target-dir", targetDirectory];
+  const args = ["build", "--release", "--locked", "--target-dir", targetDirectory, "--message-format=json-render-diagnostics"];
   const cargo = spawnSync("cargo", args, { cwd: files.ROOT, env, encoding: "utf8", maxBuffer: 2 ** 28 });
   if (cargo.error)
     throw new Error(
@@ -26,7 +21,12 @@ function runCargo(targetDirectory) {
         `(${cargo.error.message}). Install Rust 1.89 or later from https://rustup.rs and a C linker, then try again.`,
     );
   if (cargo.status !== 0) throw new Error(`zero-cost-compare: cargo could not build the addon:\n${cargo.stderr}`);
-  return path.join(targetDirectory, "release", LIBRARY_NAMES[process.platform] ?? "libzero_cost_compare.so");
+  /** @type {Array<{ target?: { name: string }, filenames?: string[] }>} */
+  const messages = cargo.stdout.split("\n").flatMap((line) => (line.startsWith("{") ? JSON.parse(line) : []));
+  const own = messages.flatMap(({ target, filenames }) => (target?.name === "zero_cost_compare" && filenames) || []);
+  const library = own.find((file) => /\.(so|dylib|dll)$/.test(file));
+  if (!library) throw new Error(`zero-cost-compare: cargo made no shared library:\n${cargo.stderr}`);
+  return library;
 }
 
 /**
@@ -52,45 +52,6 @@ function build(addon) {
   }
 }
 
-/** @param {unknown} error */
-const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code;
-
-/** @param {string} lock */
-function isAbandoned(lock) {
-  try {
-    const age = Date.now() - fs.statSync(lock).mtimeMs;
-    const owner = Number(fs.readFileSync(lock, "utf8"));
-    if (owner > 0) process.kill(owner, 0);
-    return age > (owner > 0 ? LOCK_LIFETIME_MS : 5000);
-  } catch (error) {
-    return codeOf(error) === "ESRCH";
-  }
-}
-
-/**
- * Runs `work` in one process or thread at a time. The lock only saves work: two builds at once
- * would still each publish a whole file.
- * @param {string} lock
- * @param {() => void} work
- */
-function exclusively(lock, work) {
-  for (;;) {
-    try {
-      fs.writeFileSync(lock, String(process.pid), { flag: "wx" });
-      break;
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-      if (isAbandoned(lock)) fs.rmSync(lock, { force: true });
-      else Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 200);
-    }
-  }
-  try {
-    work();
-  } finally {
-    fs.rmSync(lock, { force: true });
-  }
-}
-
 /** Beside the prebuilts or, where the package is read-only, in the user's cache. */
 function outputDirectory() {
   const own = path.join(files.ROOT, "prebuilds", files.isCheckout() ? "" : "built");
@@ -113,7 +74,7 @@ function outputDirectory() {
 function buildOnce(reason = "there is no current prebuilt") {
   const addon = files.addonPath(outputDirectory());
   if (files.isCurrent(addon)) return addon;
-  exclusively(`${addon}.lock`, () => {
+  exclusively(addon, () => {
     if (files.isCurrent(addon)) return;
     // Written directly, because a worker's stderr would wait for the build to end.
     fs.writeSync(

@@ -90,7 +90,7 @@ impl<'s> Cursor<'s> {
         let wanted = at..self.source.len().min(at + least.max(ahead));
         self.source.check_fits_in_memory(&wanted)?;
         if self.buffer.len() < wanted.len() {
-            self.buffer = vec![0; wanted.len()];
+            self.buffer = self.source.allocate(wanted.len())?;
         }
         self.held = 0..0;
         self.source.read_into(at, &mut self.buffer[..wanted.len()])?;

@@ -129,13 +129,18 @@ impl<'a> Source<'a> {
         Ok(())
     }
 
+    /// Zeros to read into. Where there is no room, that is an error and does not end the process.
+    pub(super) fn allocate(&self, length: usize) -> Result<Vec<u8>> {
+        bytemuck::try_zeroed_vec(length).map_err(|()| Cause::OutOfMemory.of(&self.name))
+    }
+
     /// All of `range` at once.
     pub fn read(&self, range: Range<usize>) -> Result<Cow<'_, [u8]>> {
         self.check_fits_in_memory(&range)?;
         if let Some(bytes) = self.in_memory() {
             return Ok(Cow::Borrowed(&bytes[range]));
         }
-        let mut buffer = vec![0; range.len()];
+        let mut buffer = self.allocate(range.len())?;
         self.read_into(range.start, &mut buffer)?;
         Ok(Cow::Owned(buffer))
     }

@@ -1,6 +1,7 @@
 //! Tells what kind of artifact an input is from its content.
 
 use super::bitcode::reject_bitcode;
+use super::compression::compressed;
 use super::dump::file::Format;
 use super::llvm::lexer::function_name;
 use crate::base::bytes::without_bom;
@@ -66,7 +67,7 @@ pub fn common_kind(sources: Sides<&Source>, asked: Option<Kind>) -> Result<Optio
 
 pub fn unknown(source: &Source) -> Error {
     let cause = if source.is_empty() { "it is empty" } else { "its content is of no known kind" };
-    Cause::UnknownKind(cause.into()).of(&source.name)
+    compressed(source).unwrap_or_else(|| Cause::UnknownKind(cause.into()).of(&source.name))
 }
 
 const LLVM_LINES: &[&str] = &[

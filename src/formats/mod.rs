@@ -4,6 +4,7 @@ pub mod accepted;
 pub mod binary;
 mod bitcode;
 mod bytes_text;
+mod compression;
 pub mod detect;
 pub mod dump;
 pub mod ir;

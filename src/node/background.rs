@@ -10,7 +10,20 @@ use crate::base::source::{Cancel, Source};
 use napi::Env;
 use napi::bindgen_prelude::{Either, Object, ToNapiValue};
 use napi_derive::napi;
-use std::sync::atomic::Ordering;
+use std::cell::RefCell;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Weak};
+
+thread_local! {
+    /// The jobs that this thread has started. They are cancelled when it ends, as a terminated worker does.
+    static JOBS: RefCell<Vec<Weak<AtomicBool>>> = RefCell::default();
+}
+
+/// The pool's threads outlive a worker, and Windows would unload the library beneath them when that ends.
+#[napi(module_exports)]
+pub fn stay_loaded(_exports: Object) {
+    napi::bindgen_prelude::retain_current_module_for_unload_safety();
+}
 
 #[napi]
 #[derive(Default)]
@@ -19,8 +32,26 @@ pub struct Cancellation(pub(super) Cancel);
 #[napi]
 impl Cancellation {
     #[napi(constructor)]
-    pub fn new() -> Self {
-        Self::default()
+    pub fn new(env: &Env) -> napi::Result<Self> {
+        let cancellation = Self::default();
+        let is_first = JOBS.with_borrow_mut(|jobs| {
+            let is_first = jobs.is_empty();
+            // Dropping those that are done is put off until the list would grow.
+            if jobs.len() == jobs.capacity() {
+                jobs.retain(|job| job.strong_count() > 0);
+            }
+            jobs.push(Arc::downgrade(&cancellation.0));
+            is_first
+        });
+        if is_first {
+            env.add_env_cleanup_hook((), |()| {
+                JOBS.take()
+                    .iter()
+                    .filter_map(Weak::upgrade)
+                    .for_each(|job| job.store(true, Ordering::Relaxed))
+            })?;
+        }
+        Ok(cancellation)
     }
 
     #[napi]

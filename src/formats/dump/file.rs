@@ -7,6 +7,7 @@ use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::{Cause, Error, Result};
 use crate::base::source::Source;
 use crate::base::text::Text;
+use crate::formats::compression::compressed;
 use bstr::ByteSlice;
 use serde::Serialize;
 use std::collections::BTreeMap;
@@ -65,8 +66,10 @@ impl Dump {
         let format = match asked.or(Format::of(&source.head(SNIFFED_BYTES / 64)?)) {
             Some(format) => format,
             None => Format::after_warnings(source)?.ok_or_else(|| {
-                Cause::UnknownKind("is not a Racket, dex2oat, LLVM or TurboFan pass dump".into())
-                    .of(&source.name)
+                compressed(source).unwrap_or_else(|| {
+                    Cause::UnknownKind("is not a Racket, dex2oat, LLVM or TurboFan pass dump".into())
+                        .of(&source.name)
+                })
             })?,
         };
         let contents = match format {
