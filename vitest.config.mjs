@@ -2,7 +2,14 @@ import { defineConfig } from "vitest/config";
 
 /* `npm test` runs the first project, which needs nothing but Node and Rust. `.ci/run` runs the rest. */
 const project = (name, include, testTimeout) => ({
-  test: { name, setupFiles: ["__test__/support/breathe.js"], include: [include], testTimeout, hookTimeout: testTimeout, chaiConfig: { truncateThreshold: 200 } },
+  test: {
+    name,
+    setupFiles: ["__test__/support/breathe.js"],
+    include: [include],
+    testTimeout,
+    hookTimeout: testTimeout,
+    chaiConfig: { truncateThreshold: 200 },
+  },
 });
 
 export default defineConfig({

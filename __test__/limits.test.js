@@ -16,23 +16,31 @@ const load = (name) => `require(${JSON.stringify(path.join(ROOT, name))})`;
 
 test("a compressed input is named as that", async () => {
   const packed = example("main.ll").map((name, side) => file(`${side}.ll.gz`, gzipSync(fs.readFileSync(name))));
-  for (const call of [explain(...packed), compareFiles(...packed), openDump(packed[0])].map((it) => it.catch((error) => error)))
+  for (const call of [explain(...packed), compareFiles(...packed), openDump(packed[0])].map((it) =>
+    it.catch((error) => error),
+  ))
     expect((await call).message).toMatch(/0.ll.gz: it is compressed with gzip/);
 });
 
 test("many calls share one listener on their signal, which stops them all", async () => {
   const stopper = new AbortController();
-  const calls = times(20, () => explain(...example("main.ll"), { signal: stopper.signal }).catch((error) => error.code));
+  const calls = times(20, () =>
+    explain(...example("main.ll"), { signal: stopper.signal }).catch((error) => error.code),
+  );
   expect(getEventListeners(stopper.signal, "abort")).toHaveLength(1);
   stopper.abort();
   expect(new Set(await Promise.all(calls))).toEqual(new Set(["ABORT_ERR"]));
 });
 
 test("the build's lock is free again when its worker is ended", async () => {
-  const locked = (work) => `${load("js/loader/lock.js")}.exclusively(${JSON.stringify(file("addon"))}, () => { ${work} })`;
-  const holder = new Worker(locked('require("node:worker_threads").parentPort.postMessage(0); for (;;);'), { eval: true });
+  const locked = (work) =>
+    `${load("js/loader/lock.js")}.exclusively(${JSON.stringify(file("addon"))}, () => { ${work} })`;
+  const holder = new Worker(locked('require("node:worker_threads").parentPort.postMessage(0); for (;;);'), {
+    eval: true,
+  });
   await once(holder, "message");
-  const attempt = (timeout) => spawnSync(process.execPath, ["-e", locked('console.log("built")')], { timeout, encoding: "utf8" });
+  const attempt = (timeout) =>
+    spawnSync(process.execPath, ["-e", locked('console.log("built")')], { timeout, encoding: "utf8" });
   expect(attempt(3000)).toMatchObject({ stdout: "", stderr: expect.stringContaining("waiting") });
   await holder.terminate();
   expect(attempt(30_000)).toMatchObject({ stdout: "built\n", stderr: "" });
@@ -45,11 +53,15 @@ describe.runIf(process.platform === "linux")("on Linux", () => {
       fs.truncateSync(file(`sparse${size}/${side}`, start), size + side);
       return file(`sparse${size}/${side}`);
     });
-  const limited = (limit, script) => spawnSync("sh", ["-c", `ulimit ${limit}; exec "$0" -e "$1"`, process.execPath, script], { encoding: "utf8" });
+  const limited = (limit, script) =>
+    spawnSync("sh", ["-c", `ulimit ${limit}; exec "$0" -e "$1"`, process.execPath, script], { encoding: "utf8" });
 
   test("a terminated worker's jobs stop", async () => {
     const paths = sparse(2 ** 39, "; ModuleID = 'x'\n");
-    const isOpen = () => fs.readdirSync("/proc/self/fd").some((it) => fs.existsSync(`/proc/self/fd/${it}`) && fs.readlinkSync(`/proc/self/fd/${it}`) === paths[0]);
+    const isOpen = () =>
+      fs
+        .readdirSync("/proc/self/fd")
+        .some((it) => fs.existsSync(`/proc/self/fd/${it}`) && fs.readlinkSync(`/proc/self/fd/${it}`) === paths[0]);
     const worker = new Worker(`${load("index.js")}.compareFiles(...${JSON.stringify(paths)})`, { eval: true });
     await expect.poll(isOpen, { timeout: 20_000, interval: 5 }).toBe(true);
     await worker.terminate();

@@ -546,6 +546,10 @@ export type PassAccount = {
  */
 functions: Array<FunctionAccount>,
 /**
+ * What else differs at the end, or may: data, declarations, and functions that could not be followed.
+ */
+others: Array<string>,
+/**
  * What limits the account, such as a replay that is not the shipped code.
  */
 notes: Array<string>, };

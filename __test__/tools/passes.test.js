@@ -146,6 +146,39 @@ describe("a replay", () => {
     );
   });
 
+  test.each([
+    [
+      "another import",
+      "declare void @g.1()\ndeclare void @g.2()\ndefine void @f() {\n  call void @g.«1¦2»()\n  ret void\n}\n",
+      "f",
+    ],
+    [
+      "another table",
+      "@t = private constant [4 x i32] [i32 1, i32 2, i32 3, i32 «4¦5»]\ndefine ptr @f() {\n  ret ptr @t\n}\n",
+      "f",
+    ],
+    [
+      "another layout",
+      "%S = type { «i32¦i64», i32 }\ndefine ptr @f(ptr %p) {\n  %q = getelementptr %S, ptr %p, i32 0, i32 1\n  ret ptr %q\n}\n",
+      "f",
+    ],
+    [
+      "assembly after a semicolon",
+      'define void @f() {\n  call void asm sideeffect "nop; «nop¦ud2»", ""()\n  ret void\n}\n',
+      "f",
+    ],
+    [
+      "a constant that moves into its callee",
+      "define internal i32 @k(i32 %x, i32 %y) noinline {\n  %z = mul i32 %x, %y\n  ret i32 %z\n}\ndefine i32 @f(i32 %x) {\n  %y = call i32 @k(i32 %x, i32 «7¦1000»)\n  ret i32 %y\n}\n",
+      "k",
+    ],
+  ])("does not lose %s", async (_, text, name) => {
+    expect(byName(await comparePasses(...modules("kept", text), { llvm: llvm() }))[name]).toMatchObject({
+      gone: null,
+      output: { status: "differs" },
+    });
+  });
+
   test("says whether it is the shipped code", async () => {
     const paths = modules("shipped", MODULE);
     for (const module of paths) {

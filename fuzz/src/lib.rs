@@ -6,7 +6,8 @@ mod oracle;
 use zero_cost_compare::base::sides::Sides;
 use zero_cost_compare::base::source::Source;
 use zero_cost_compare::explain::analysis::explain;
-use zero_cost_compare::explain::passes::account::{self, Question};
+use zero_cost_compare::explain::dumps;
+use zero_cost_compare::explain::passes::account::Question;
 use zero_cost_compare::explain::passes::pair::Dumps;
 use zero_cost_compare::explain::passes::plan;
 use zero_cost_compare::explain::request::Request;
@@ -66,7 +67,7 @@ pub fn ir(bytes: &[u8]) {
 pub fn llvm(bytes: &[u8]) {
     in_pairs(bytes, Kind::Llvm, |sources| {
         gate::<LlvmFile>(sources);
-        let _ = plan::make(sources, None);
+        let _ = plan::make(sources, &Question::default());
     });
 }
 
@@ -109,7 +110,7 @@ pub fn dump(bytes: &[u8], format: Format) {
     }
     in_pairs(bytes, Kind::Dump, |sources| {
         let _ = Dumps::read(sources, Some(format)).and_then(|pair| {
-            account::of_dumps(&pair, &Question { pass: Some(1), ..Question::default() })?;
+            dumps::follow(&pair, &Question { pass: Some(1), ..Question::default() })?;
             pair.outcomes()
         });
     });

@@ -85,8 +85,8 @@ function checkOptions(options) {
  */
 async function compileBoth(replay, paths, options, signal) {
   const tools = await findTools(options.llvm, signal);
-  /** @type {[string | null, string[][]]} */
-  const [knownTarget, functions] = JSON.parse(replay.settings());
+  /** @type {[string | null, string[][], boolean]} */
+  const [knownTarget, functions, isSettled] = JSON.parse(replay.settings());
   const target = options.target ?? knownTarget ?? hostTarget();
   const optFlags = withDefaults(
     [`-mtriple=${target}`, `-passes=${options.pipeline ?? RELEASE.pipeline}`, ...RELEASE.opt],
@@ -120,25 +120,24 @@ async function compileBoth(replay, paths, options, signal) {
       throw own;
     }
   }
-  const isNeeded = functions.some((names) => names.length > 0);
   return {
     llvm: tools.version,
     commands: [
       ["opt", ...optFlags],
       ["llc", ...llcFlags],
     ],
-    objects: isNeeded ? await Promise.all(paths.map(compile)) : null,
+    objects: isSettled ? null : await Promise.all(paths.map(compile)),
   };
 }
 
-/** @type {(baseline: string, candidate: string, options: Options & { hunks: import("../loader/native-types").Hunks }) => Promise<import("../../index").PassReport>} */
+/** @type {(baseline: string, candidate: string, options: Options & { hunks: import("../loader/native-types").Hunks, also?: string[] }) => Promise<import("../../index").PassReport>} */
 async function follow(baseline, candidate, options) {
-  const { functions, pass, hunks, signal } = options;
+  const { functions, pass, hunks, also, signal } = options;
   const paths = [baseline, candidate].map(moduleAt);
   const executables = options.executables
     ? [options.executables.baseline, options.executables.candidate]
     : paths.map(executableBeside);
-  const question = JSON.stringify({ functions, pass, hunks });
+  const question = JSON.stringify({ functions, pass, hunks, also });
   const replay = await inBackground(signal, (cancellation) =>
     native.planPasses(paths, executables, question, cancellation),
   );
@@ -148,9 +147,14 @@ async function follow(baseline, candidate, options) {
   const forget = signal && onAbort(signal, () => stopper.abort());
   try {
     const { objects, ...rest } = await compileBoth(replay, paths, options, stopper.signal);
-    const account =
-      objects && (await inBackground(signal, (cancellation) => replay.account(objects[0], objects[1], cancellation)));
-    return { ...rest, ...(account ? JSON.parse(account) : { functions: [], notes: JSON.parse(replay.settings())[2] }) };
+    if (!objects) return { ...rest, functions: [], others: [], notes: [] };
+    const [account, unfollowed] = JSON.parse(
+      await inBackground(signal, (cancellation) => replay.account(objects[0], objects[1], cancellation)),
+    );
+    // A pass can carry a difference into a callee, or through a pointer.
+    if (unfollowed.length > 0 && !also)
+      return await follow(baseline, candidate, { ...options, also: unfollowed.sort() });
+    return { ...rest, ...account };
   } catch (error) {
     throw signal?.aborted ? abortError(signal) : error;
   } finally {

@@ -77,7 +77,7 @@ async function comparePasses(options, areTrees, topName) {
     ({ input, steps, output }) =>
       input.status !== "same" || steps.length > 0 || !["same", "neither"].includes(output.status),
   );
-  process.exitCode = Number(differs);
+  process.exitCode = Number(differs || report.others.length > 0);
   if (options.json) await print(JSON.stringify({ version: 1, ...report }));
   else await printLines(require("./pass-text.js").render(report, title, { ...options, filter }, styles()));
 }

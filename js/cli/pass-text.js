@@ -35,8 +35,8 @@ function inputWords({ input }) {
     : "other input, with as many instructions";
 }
 
-/** @param {Account} account */
-function outputWords({ output, reachesMachineCode, steps, input }) {
+/** @type {(account: Account, isReplay: boolean) => string} */
+function outputWords({ output, reachesMachineCode, steps, input }, isReplay) {
   const size =
     output.instructions && gap(output) !== 0
       ? `: ${sizeWords(output)}`
@@ -49,11 +49,11 @@ function outputWords({ output, reachesMachineCode, steps, input }) {
       {
         same: "the same at the end",
         differs: `${still}differs at the end${size}`,
-        unresolved: "the dump does not show how it ends",
+        unresolved: "the dump does not show it to be the same",
       }[String(output.status)] ?? ""
     );
   return {
-    same: "the machine code is the same",
+    same: `the machine code is the same${isReplay ? "" : ", as far as the dump shows it"}`,
     differs: `${still}differs in the machine code${size}`,
     neither: "it is inlined or dropped on both sides",
     "only-baseline":
@@ -89,11 +89,11 @@ function stepWords({ passes }, step, before) {
 
 /**
  * @param {Account} account
- * @param {number} width Of the column of names.
+ * @param {{ width: number, isReplay: boolean }} report The width is that of the column of names.
  * @param {import("./options.js").Options} options
  * @param {Styles} style
  */
-function functionLines(account, width, { full, filter, pass }, style) {
+function functionLines(account, { width, isReplay }, { full, filter, pass }, style) {
   const { name, candidateName, input, steps, output, matchesShipped, atPass } = account;
   /** @type {(sides: Comparand, isWhole?: boolean, kind?: string) => string[]} */
   const hunkLines = ({ hunks = [] }, isWhole = full, kind = "dump") =>
@@ -141,7 +141,7 @@ function functionLines(account, width, { full, filter, pass }, style) {
           ...(full || (filter && !isResize(index)) ? hunkLines(step) : []),
         ],
   );
-  const ending = outputWords(account);
+  const ending = outputWords(account, isReplay);
   if (account.gone && ending) lines[lines.length - 1] += `; ${ending}`;
   return [
     head,
@@ -164,7 +164,7 @@ function functionLines(account, width, { full, filter, pass }, style) {
  * @param {import("./options.js").Options} options
  * @param {Styles} style
  */
-function render({ llvm, commands, functions, notes }, title, options, style) {
+function render({ llvm, commands, functions, others, notes }, title, options, style) {
   const isLasting = (/** @type {Account} */ it) => !["same", "neither"].includes(it.output.status);
   const checks = functions.flatMap((it) => Object.values(it.matchesShipped)).filter((it) => it !== null);
   const lasting = functions.filter(isLasting).length;
@@ -187,8 +187,13 @@ function render({ llvm, commands, functions, notes }, title, options, style) {
     `${style.bold(title)}: ${functions.length === 0 ? "no function differs" : `${counted(functions.length, "function")} followed; ${number(lasting)} ${lasting === 1 ? "differs" : "differ"} at the end`}`,
     ...(llvm && functions.length > 0 ? [style.dim(`  replayed by LLVM ${llvm}${check && `; ${check}`}`)] : []),
     ...(options.full ? commands.map((command) => style.dim(`  ${command.join(" ")}`)) : []),
+    ...(others.length > 0
+      ? [`  ${style.yellow(`what else differs, or may: ${some(others, options.full ? Infinity : 6)}`)}`]
+      : []),
     ...notes.map((note) => `  ${style.yellow(note)}`),
-    ...(shown.length > 0 ? ["", ...shown.flatMap((account) => functionLines(account, width, options, style))] : []),
+    ...(shown.length > 0
+      ? ["", ...shown.flatMap((account) => functionLines(account, { width, isReplay: llvm !== "" }, options, style))]
+      : []),
     ...(shown.length > 0 && options.pass === undefined ? ["", style.dim(hints.filter(Boolean).join(" · "))] : []),
   ];
 }

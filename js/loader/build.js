@@ -13,7 +13,14 @@ function runCargo(targetDirectory) {
   const env = { ...process.env };
   // A static C library, musl's default, cannot make a shared object.
   if (files.platform().endsWith("-musl")) env.RUSTFLAGS = `${env.RUSTFLAGS ?? ""} -C target-feature=-crt-static`;
-  const args = ["build", "--release", "--locked", "--target-dir", targetDirectory, "--message-format=json-render-diagnostics"];
+  const args = [
+    "build",
+    "--release",
+    "--locked",
+    "--target-dir",
+    targetDirectory,
+    "--message-format=json-render-diagnostics",
+  ];
   const cargo = spawnSync("cargo", args, { cwd: files.ROOT, env, encoding: "utf8", maxBuffer: 2 ** 28 });
   if (cargo.error)
     throw new Error(

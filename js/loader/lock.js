@@ -29,7 +29,10 @@ function tryLock(file) {
   // Only one can listen on a name. These names are no files, and nothing is ever accepted on them.
   const name = `zero-cost-compare-${createHash("sha1").update(file).digest("hex")}`;
   const path = process.platform === "linux" ? `\0${name}` : `\\\\.\\pipe\\${name}`;
-  const server = net.createServer().on("error", () => {}).listen({ path, exclusive: true });
+  const server = net
+    .createServer()
+    .on("error", () => {})
+    .listen({ path, exclusive: true });
   return server.listening ? () => server.close() : null;
 }
 

@@ -22,7 +22,7 @@ use crate::formats::dump::{normalize, other_text};
 use crate::model::entity::UnitType;
 use crate::model::explanation::{Explanation, Proof, Status, Unit};
 use crate::model::hunk::Hunk;
-use crate::model::passes::Likeness;
+use crate::model::passes::{Likeness, PassAccount};
 use crate::model::sink::Sink;
 use foldhash::HashSet;
 use serde::Serialize;
@@ -246,6 +246,12 @@ fn other_text_unit(pair: &Dumps, request: Request) -> Result<Option<Unit>> {
     let unit =
         Unit::of_file("<other text>", Status::Unresolved).because("text outside every snapshot differs");
     Ok(Some(Unit { diff: lines::diff(&mut write, Sides::both(&[]), request.always_shown())?, ..unit }))
+}
+
+pub fn follow<'d>(pair: &'d Dumps<'d>, question: &Question) -> Result<PassAccount> {
+    let mut account = account::of_functions(pair, question)?;
+    account.others.extend(other_text_unit(pair, Request::default())?.map(|it| it.name));
+    Ok(account)
 }
 
 pub fn explain(sources: Sides<&Source>, request: Request, explanation: &mut Explanation) -> Result<()> {

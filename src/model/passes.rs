@@ -10,6 +10,8 @@ use serde::Serialize;
 pub struct PassAccount {
     /// Those that differ at some point, and those that were asked for.
     pub functions: Vec<FunctionAccount>,
+    /// What else differs at the end, or may: data, declarations, and functions that could not be followed.
+    pub others: Vec<Text>,
     /// What limits the account, such as a replay that is not the shipped code.
     pub notes: Vec<String>,
 }
@@ -37,6 +39,9 @@ pub struct FunctionAccount {
     pub matches_shipped: Sides<Option<bool>>,
     /// The sides after the pass that the option `pass` names.
     pub at_pass: Option<PassStep>,
+    /// In its last snapshots, it does not name the same functions and variables.
+    #[serde(skip)]
+    pub ends_with_other_names: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]

@@ -7,7 +7,8 @@ use crate::base::json::write::to_json;
 use crate::base::limits::UNIT_BYTES;
 use crate::base::sides::{Side, Sides};
 use crate::base::source::Source;
-use crate::explain::passes::account::{self, Question};
+use crate::explain::dumps;
+use crate::explain::passes::account::Question;
 use crate::explain::passes::pair::Dumps;
 use crate::explain::passes::plan::{self, Plan};
 use crate::explain::passes::replay::{self, Outputs};
@@ -34,7 +35,7 @@ impl Replay {
         self.0.as_mut().ok_or_else(|| Cause::Closed.of("the replay"))
     }
 
-    /// JSON of the target, if it is known, of each side's functions to print, and of the plan's notes.
+    /// JSON of the target, if it is known, of each side's functions to print, and of whether there is nothing to compile for.
     #[napi]
     pub fn settings(&mut self, env: &Env) -> napi::Result<String> {
         call(env, || {
@@ -45,7 +46,7 @@ impl Replay {
                 target,
                 Side::BOTH
                     .map(|side| plan.followed.iter().flat_map(|it| &it.names[side]).collect::<Vec<_>>()),
-                &plan.notes,
+                plan.is_settled,
             ))
         })
     }
@@ -114,13 +115,13 @@ pub fn plan_passes<'env>(
             .ok_or_else(|| detect::unknown(&sources.baseline))?
         {
             Kind::Dump => {
-                to_json(&account::of_dumps(&Dumps::read(sources.as_ref(), None)?, &question)?).map(Either::A)
+                to_json(&dumps::follow(&Dumps::read(sources.as_ref(), None)?, &question)?).map(Either::A)
             }
             Kind::Llvm => {
                 let executables = Sides::new(&executables[0], &executables[1])
                     .map(|it| it.as_ref().map(|path| open(path)?.copied()).transpose())
                     .transpose()?;
-                let plan = plan::make(sources.as_ref(), question.functions.as_deref())?;
+                let plan = plan::make(sources.as_ref(), &question)?;
                 Ok(Either::B(Replay(Some(Work { plan, question, executables, dumps: Sides::default() }))))
             }
             kind => Err(Cause::KindMismatch(format!("is {}, not LLVM text or a pass dump", kind.describe()))

@@ -8,11 +8,12 @@ use crate::base::sides::{Side, Sides};
 use crate::base::text::Text;
 use crate::explain::diff::options::{Hunks, Wanted};
 use crate::explain::diff::sequence::align;
+use crate::explain::graph::{Body, Uncertain};
 use crate::explain::lineage::subject;
 use crate::formats::dump::file::Format;
 use crate::formats::dump::llvm_text::{instructions, label_key};
 use crate::formats::dump::passes::{Pass, Snapshot};
-use crate::formats::llvm::lexer::function_name;
+use crate::formats::llvm::lexer::{function_name, name_length};
 use crate::model::explanation::Diff;
 use crate::model::kind::Kind;
 use crate::model::passes::{Comparand, FunctionAccount, Likeness, PassAccount, PassStep};
@@ -27,6 +28,9 @@ pub struct Question {
     /// The index of a pass to show the sides after.
     pub pass: Option<usize>,
     pub hunks: Hunks,
+    /// Functions to follow beside the usual ones, because a first replay has shown them to differ.
+    #[serde(default)]
+    pub also: Vec<String>,
 }
 
 /// The indexes of the names that `wanted` is, or else is part of. It may also be the name in the IR.
@@ -38,6 +42,11 @@ pub fn find_named<'n>(wanted: &str, names: impl Iterator<Item = (usize, &'n Text
     Some(with(&|name| name == wanted.as_bytes()))
         .filter(|it| !it.is_empty())
         .unwrap_or_else(|| with(&|name| name.contains_str(wanted) || name.contains_str(&spelled)))
+}
+
+fn first_global(line: &[u8]) -> Option<&[u8]> {
+    let rest = &line[line.find_byte(b'@')? + 1..];
+    Some(&rest[..name_length(rest)])
 }
 
 impl Likeness {
@@ -56,6 +65,7 @@ impl Likeness {
 struct State<'d> {
     snapshot: &'d Snapshot,
     text: Hash,
+    uncertain: Option<Uncertain>,
     instructions: usize,
     machine: bool,
 }
@@ -68,13 +78,13 @@ struct Walk<'d> {
 impl<'d> Walk<'d> {
     fn state(&self, side: Side, snapshot: &'d Snapshot, machine: bool) -> Result<State<'d>> {
         let (dump, mut cursor) = (&self.pair.dumps[side], self.pair.sources[side].cursor());
-        let text = self.pair.body(side, &mut cursor, snapshot)?.text;
+        let Body { text, uncertain, .. } = self.pair.body(side, &mut cursor, snapshot)?;
         let mut count = 0;
         match dump.format {
             Format::Llvm => count = self.pair.with_text(side, snapshot, |text| instructions(text).count())?,
             _ => dump.for_each_line(&mut cursor, snapshot, false, |_| count += 1)?,
         }
-        Ok(State { snapshot, text, instructions: count, machine })
+        Ok(State { snapshot, text, uncertain, instructions: count, machine })
     }
 
     fn compare(&self, states: Sides<State>, hunks: Hunks) -> Result<Comparand> {
@@ -100,43 +110,47 @@ impl<'d> Walk<'d> {
         })
     }
 
-    /// For each callee, by how many calls the candidate's lead over the baseline has grown.
-    fn note_inlining(&self, step: &mut PassStep, before: Sides<State>, after: Sides<State>) -> Result<()> {
-        let mut leads = BTreeMap::<Vec<u8>, (Text, isize, bool)>::new();
-        for (is_before, (side, state)) in
-            before.each().map(|it| (true, it)).chain(after.each().map(|it| (false, it)))
-        {
-            let (labels, dump) = (&self.pair.names.labels[side], &self.pair.dumps[side]);
-            self.pair.with_text(side, state.snapshot, |text| {
-                for name in instructions(text).filter_map(function_name) {
-                    let label = labels.get(&label_key(b'@', name));
-                    let entry = leads
-                        .entry(label.map_or(name.into(), |it| it.to_le_bytes().into()))
-                        .or_insert_with(|| {
-                            let name = Text::decode(name);
-                            let is_defined = label.is_some() || dump.all_functions().any(|it| it.0 == name);
-                            (name, 0, is_defined)
-                        });
-                    entry.1 += if is_before == (side == Side::Baseline) { 1 } else { -1 };
-                }
-            })?;
-        }
-        let calls = |side: Side, name: &Text| {
-            self.pair.with_text(side, after[side].snapshot, |text| {
-                instructions(text).any(|it| function_name(it) == Some(name.as_bytes()))
-            })
+    /// What the instructions of a snapshot name, by what each name stands for.
+    fn named_in(
+        &self,
+        side: Side,
+        state: State,
+        name_of: fn(&[u8]) -> Option<&[u8]>,
+    ) -> Result<BTreeMap<Vec<u8>, Text>> {
+        let meaning = |name: &[u8]| {
+            self.pair.names.labels[side]
+                .get(&label_key(b'@', name))
+                .map_or(name.into(), |it| it.to_le_bytes().into())
         };
-        for (name, lead, _) in leads.into_values().filter(|&(_, lead, is_defined)| is_defined && lead != 0) {
-            // More calls also come from inlining more callers of it, but then both sides are left with some.
-            let (keeper, list) = if lead > 0 {
-                (Side::Candidate, &mut step.no_longer_inlines)
-            } else {
-                (Side::Baseline, &mut step.now_inlines)
+        self.pair.with_text(side, state.snapshot, |text| {
+            instructions(text).filter_map(name_of).map(|it| (meaning(it), Text::decode(it))).collect()
+        })
+    }
+
+    /// Finds the defined functions that both sides called before, and that one alone still calls.
+    fn note_inlining(&self, step: &mut PassStep, before: Sides<State>, after: Sides<State>) -> Result<()> {
+        let [before, after] = [before, after]
+            .map(|it| Sides::from_fn(|side| self.named_in(side, it[side], function_name)).transpose());
+        let (before, after) = (before?, after?);
+        for (meaning, name) in before.baseline.iter().filter(|it| before.candidate.contains_key(it.0)) {
+            let is_defined = || {
+                meaning != name.as_bytes()
+                    || self.pair.dumps.baseline.all_functions().any(|it| it.0 == *name)
+                    || self.pair.names.baseline_names.contains_key(&plain(name))
             };
-            if calls(keeper, &name)? && !calls(keeper.other(), &name)? {
-                list.push(name);
+            match after.as_ref().map(|it| it.contains_key(meaning)) {
+                Sides { baseline: false, candidate: true } if is_defined() => {
+                    step.no_longer_inlines.push(name.clone())
+                }
+                Sides { baseline: true, candidate: false } if is_defined() => {
+                    step.now_inlines.push(name.clone())
+                }
+                _ => {}
             }
         }
+        [&mut step.no_longer_inlines, &mut step.now_inlines]
+            .into_iter()
+            .for_each(|names| names.sort_by(|first, second| first.as_bytes().cmp(second.as_bytes())));
         Ok(())
     }
 
@@ -211,6 +225,11 @@ impl<'d> Walk<'d> {
             states.paired().filter(|_| !histories.into_iter().flatten().any(|it| it.incomplete))
         {
             account.output = self.compare(last, self.hunks)?;
+            if account.output.status == Likeness::Same && !last.map(|it| it.uncertain).are_equal() {
+                account.output.status = Likeness::Unresolved;
+            }
+            let names = Sides::from_fn(|side| self.named_in(side, last[side], first_global)).transpose()?;
+            account.ends_with_other_names = names.baseline.keys().ne(names.candidate.keys());
         }
         Ok(())
     }
@@ -222,7 +241,8 @@ impl FunctionAccount {
         let (input, output) =
             (Comparand { status, ..Comparand::default() }, Comparand { status, ..Comparand::default() });
         let candidate_name = names.clone().paired().filter(|it| !it.are_equal()).map(|it| it.candidate);
-        let (passes, steps, gone, reaches_machine_code, matches_shipped, at_pass) = Default::default();
+        let (passes, steps, gone, reaches_machine_code, matches_shipped, at_pass, ends_with_other_names) =
+            Default::default();
         let name = names.first().map(|(_, name)| name).unwrap_or_default();
         Self {
             name,
@@ -235,6 +255,7 @@ impl FunctionAccount {
             reaches_machine_code,
             matches_shipped,
             at_pass,
+            ends_with_other_names,
         }
     }
 
@@ -283,8 +304,8 @@ pub fn of_function<'d>(
     Ok(account)
 }
 
-/// The account of two dumps that the user has made.
-pub fn of_dumps<'d>(pair: &'d Dumps<'d>, question: &Question) -> Result<PassAccount> {
+/// Of the functions in two dumps that the user has made.
+pub fn of_functions<'d>(pair: &'d Dumps<'d>, question: &Question) -> Result<PassAccount> {
     let mut functions = pair.functions();
     if let Some(wanted) = &question.functions {
         let names = functions.iter().enumerate().flat_map(|(index, it)| {
@@ -299,6 +320,10 @@ pub fn of_dumps<'d>(pair: &'d Dumps<'d>, question: &Question) -> Result<PassAcco
         of_function(pair, functions[index], question)
     });
     let mut functions: Vec<FunctionAccount> = accounts.into_iter().collect::<Result<_>>()?;
-    functions.retain(|it| question.functions.is_some() || it.ever_differs());
-    Ok(PassAccount { functions, notes: pair.warnings() })
+    let is_only_in_doubt = |it: &FunctionAccount| {
+        it.input.status == Likeness::Same && it.steps.is_empty() && it.output.status == Likeness::Unresolved
+    };
+    let others = functions.iter().filter(|it| is_only_in_doubt(it)).map(|it| it.name.clone()).collect();
+    functions.retain(|it| question.functions.is_some() || it.ever_differs() && !is_only_in_doubt(it));
+    Ok(PassAccount { functions, others, notes: pair.warnings() })
 }

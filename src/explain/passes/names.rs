@@ -1,13 +1,14 @@
 //! What the names in two dumps stand for, as their modules tell it.
 
-use crate::base::sides::Sides;
+use crate::base::sides::{Side, Sides};
 use crate::base::text::Text;
+use crate::explain::classify::Found;
 use crate::explain::matching::Matching;
 use crate::formats::dump::llvm_text::{Labels, label_key};
 use crate::formats::llvm::entities::Llvm;
 use crate::formats::llvm::lexer::canonical;
-use crate::model::entity::{Identity, UnitType};
-use foldhash::HashMap;
+use crate::model::entity::{Id, Identity, UnitType};
+use foldhash::{HashMap, HashSet};
 
 #[derive(Clone, Default)]
 pub struct Names {
@@ -22,7 +23,14 @@ pub fn plain(name: &Text) -> Text {
 }
 
 impl Names {
-    pub fn of(Matching { graphs, labels, partners, .. }: &Matching<Llvm>) -> Self {
+    pub fn of(Matching { graphs, labels, partners, .. }: &Matching<Llvm>, found: &[Found]) -> Self {
+        // A type with another layout makes its users other code.
+        let is_changed_type = |it: &&Found| it.unit.status.differs() && it.unit.unit_type == UnitType::Module;
+        let changed: HashSet<Id> =
+            found.iter().filter(is_changed_type).filter_map(|it| it.ids.candidate).collect();
+        let label = |side: Side, id: Id| {
+            labels[side][id] ^ u128::from(side == Side::Candidate && changed.contains(&id))
+        };
         let labels = Sides::from_fn(|side| {
             let key = |id| {
                 let entity = graphs[side].entity(id);
@@ -33,7 +41,7 @@ impl Names {
                     name => name.strip_prefix(b"%").map(|name| label_key(b'%', name)),
                 }
             };
-            graphs[side].ids().filter_map(|id| Some((key(id)?, labels[side][id]))).collect()
+            graphs[side].ids().filter_map(|id| Some((key(id)?, label(side, id)))).collect()
         });
         let functions =
             graphs.candidate.ids().filter(|&id| graphs.candidate.entity(id).unit_type == UnitType::Function);

@@ -66,7 +66,7 @@ impl<'s> Dumps<'s> {
         };
         let modules = Sides::from_fn(module).paired()?;
         compare_llvm(&Pair::split_at(modules.as_ref(), 0).ok()?, Request::default(), |it| {
-            Ok(Names::of(&it.matching))
+            Ok(Names::of(&it.matching, &it.found))
         })
         .ok()
     }

@@ -1,6 +1,6 @@
 //! Chooses the functions to follow in two modules, and how much of those LLVM must compile.
 
-use super::account::find_named;
+use super::account::{Question, find_named};
 use super::names::{Names, plain};
 use crate::base::error::{Cause, Result};
 use crate::base::parallel;
@@ -16,6 +16,7 @@ use crate::formats::llvm::slice;
 use crate::gate::pair::Pair;
 use crate::model::artifact::Artifact;
 use crate::model::entity::{Id, Identity, UnitType};
+use crate::model::explanation::Status;
 use bstr::ByteSlice;
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
@@ -44,6 +45,10 @@ pub struct Plan {
     pub modules: Sides<Vec<u8>>,
     /// The target that the modules name.
     pub target: Option<String>,
+    /// The types, declarations and flags that differ, where only a part is compiled and so may not show them.
+    pub unseen: Vec<Text>,
+    /// The modules differ in no more than noise and renames.
+    pub is_settled: bool,
     pub notes: Vec<String>,
 }
 
@@ -160,7 +165,8 @@ fn each(ids: Ids) -> impl Iterator<Item = (Side, Id)> {
     ids.each().filter_map(|(side, id)| Some((side, id?)))
 }
 
-pub fn make(sources: Sides<&Source>, wanted: Option<&[String]>) -> Result<Plan> {
+pub fn make(sources: Sides<&Source>, question: &Question) -> Result<Plan> {
+    let wanted = question.functions.as_deref();
     let pair = Pair::split_at(sources, 0)?;
     compare_llvm(&pair, Request::default(), |Compared { matching, found }| {
         let (graph, mut notes) = (CallGraph::new(&matching)?, Vec::new());
@@ -174,7 +180,11 @@ pub fn make(sources: Sides<&Source>, wanted: Option<&[String]>) -> Result<Plan> 
                 |_| Vec::new(),
             ),
             None => graph.closure(
-                functions.iter().map(|it| it.ids).chain(others.iter().flat_map(|it| graph.inliners(it.ids))),
+                functions
+                    .iter()
+                    .map(|it| it.ids)
+                    .chain(others.iter().flat_map(|it| graph.inliners(it.ids)))
+                    .chain(question.also.iter().flat_map(|it| graph.named(it).unwrap_or_default())),
                 |ids| graph.inliners(ids),
             ),
         };
@@ -185,12 +195,7 @@ pub fn make(sources: Sides<&Source>, wanted: Option<&[String]>) -> Result<Plan> 
                 all.len() - followed.len()
             ));
         }
-        if wanted.is_none() && others.iter().any(|it| it.unit.unit_type == UnitType::Module) {
-            notes.push(
-                "types, declarations or flags differ too; name a function to follow what they do to it"
-                    .into(),
-            );
-        }
+        let mut unseen = Vec::new();
         let modules = if sources.into_iter().all(|it| it.len() <= LARGEST_WHOLE) {
             sources.map(|it| it.read(it.text_start()?..it.len()).map(Vec::from)).transpose()?
         } else {
@@ -200,6 +205,12 @@ pub fn make(sources: Sides<&Source>, wanted: Option<&[String]>) -> Result<Plan> 
                 "the modules are large, so only {} of their functions were compiled",
                 kept.len()
             ));
+            unseen.extend(
+                others
+                    .iter()
+                    .filter(|it| wanted.is_none() && it.unit.unit_type == UnitType::Module)
+                    .map(|it| it.unit.name.clone()),
+            );
             let cut = |side: Side| {
                 slice::with_only(
                     matching.artifacts[side],
@@ -220,9 +231,12 @@ pub fn make(sources: Sides<&Source>, wanted: Option<&[String]>) -> Result<Plan> 
                 .iter()
                 .map(|&ids| Followed { names: names(ids), is_changed: changed.contains(&ids) })
                 .collect(),
-            names: Names::of(&matching),
+            names: Names::of(&matching, &found),
             target: triple.map(|it| it.to_str_lossy().into()),
             modules,
+            unseen,
+            is_settled: wanted.is_none()
+                && found.iter().all(|it| matches!(it.unit.status, Status::Noise | Status::Renamed)),
             notes,
         })
     })

@@ -8,13 +8,16 @@ use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::base::source::Source;
+use crate::base::text::Text;
 use crate::explain::analysis::explain;
 use crate::explain::request::Request;
 use crate::formats::binary::shapes;
 use crate::formats::dump::file::Format;
+use crate::model::entity::UnitType;
 use crate::model::explanation::{Status, Unit};
 use crate::model::kind::Kind;
 use crate::model::passes::{Comparand, FunctionAccount, Likeness, PassAccount, PassStep};
+use bstr::ByteSlice;
 use foldhash::{HashMap, HashSet};
 
 /// Every source is in memory.
@@ -26,7 +29,11 @@ pub struct Outputs<'s> {
 
 /// The object files decide how it ends, since a dump shows both more and less than they hold.
 fn settle(account: &mut FunctionAccount, unit: Option<&Unit>) {
-    if matches!(account.output.status, Likeness::Same | Likeness::Differs) {
+    let is_unchanged = unit.is_none_or(|it| it.status > Status::Removed);
+    // Equal instructions are no equal code if they lead to other things.
+    if !(is_unchanged && account.ends_with_other_names && account.output.status == Likeness::Differs)
+        && matches!(account.output.status, Likeness::Same | Likeness::Differs | Likeness::Unresolved)
+    {
         let status = match unit.map(|it| it.status) {
             None | Some(Status::Noise | Status::Renamed) => Likeness::Same,
             Some(Status::Unresolved) => Likeness::Unresolved,
@@ -79,7 +86,8 @@ fn check_shipped(
     Ok(())
 }
 
-pub fn account(plan: &Plan, outputs: &Outputs, question: &Question) -> Result<PassAccount> {
+/// Also gives the functions whose machine code differs though they were not followed.
+pub fn account(plan: &Plan, outputs: &Outputs, question: &Question) -> Result<(PassAccount, Vec<Text>)> {
     let pair = Dumps::with_names(outputs.dumps, Some(Format::Llvm), plan.names.clone())?;
     let histories = pair
         .dumps
@@ -92,7 +100,9 @@ pub fn account(plan: &Plan, outputs: &Outputs, question: &Question) -> Result<Pa
     );
     let in_objects: HashMap<&[u8], &Unit> = units
         .iter()
-        .map(|it| (&it.name.as_bytes()[usize::from(is_macho).min(it.name.as_bytes().len())..], it))
+        .map(|it| {
+            (it.name.as_bytes().strip_prefix(b"_").filter(|_| is_macho).unwrap_or(it.name.as_bytes()), it)
+        })
         .collect();
     let accounts = parallel::map(plan.followed.len(), parallel::all_threads(), |index| {
         let Followed { names, is_changed } = &plan.followed[index];
@@ -114,8 +124,12 @@ pub fn account(plan: &Plan, outputs: &Outputs, question: &Question) -> Result<Pa
         if let Some(status) = Likeness::of_presence(is_emitted) {
             account.output = Comparand { status, ..Comparand::default() };
         }
-        let unit = in_objects.get(account.name.as_bytes()).copied();
+        let unit = in_objects.get(account.name.as_bytes().trim_start_with(|it| it == '\u{1}')).copied();
         settle(&mut account, unit);
+        // LLVM cannot be asked to print a function that has a comma in its name, or only a number.
+        if account.name.as_bytes().contains(&b',') || account.name.as_bytes().iter().all(u8::is_ascii_digit) {
+            account.output = Comparand::default();
+        }
         Ok(account)
     });
     let (mut functions, mut notes) = (accounts.into_iter().collect::<Result<Vec<_>>>()?, plan.notes.clone());
@@ -126,6 +140,27 @@ pub fn account(plan: &Plan, outputs: &Outputs, question: &Question) -> Result<Pa
     if wrong > 0 {
         notes.push(format!("the replay is not the shipped code in {wrong} of {} functions, so the build had another pipeline, target or LLVM, or more functions", functions.len()));
     }
+    let followed: HashSet<&[u8]> = plan
+        .followed
+        .iter()
+        .flat_map(|it| it.names.as_ref().into_iter().flatten())
+        .map(|it| it.as_bytes())
+        .collect();
+    let is_other = |name: &[u8], unit: &Unit| {
+        question.functions.is_none()
+            && !matches!(unit.status, Status::Noise | Status::Renamed)
+            && !followed.contains(name)
+    };
+    let mut others: Vec<Text> = in_objects
+        .iter()
+        .filter(|(name, unit)| is_other(name, unit))
+        .map(|(name, _)| Text::decode(name))
+        .collect();
+    others.sort_by(|first, second| first.as_bytes().cmp(second.as_bytes()));
+    others.extend(plan.unseen.iter().cloned());
+    let unfollowed =
+        in_objects.iter().filter(|(name, unit)| is_other(name, unit) && unit.unit_type == UnitType::Function);
+    let unfollowed = unfollowed.map(|(name, _)| Text::decode(name)).collect();
     functions.retain(|it| question.functions.is_some() || it.ever_differs() || disagrees(it));
-    Ok(PassAccount { functions, notes })
+    Ok((PassAccount { functions, others, notes }, unfollowed))
 }

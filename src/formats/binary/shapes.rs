@@ -11,6 +11,10 @@ use crate::base::suffixes::without_suffixes;
 use foldhash::HashMap;
 use object::{Architecture, BinaryFormat, Object};
 
+/// x86-64's `mov` from memory, and `lea`.
+const LOAD: u8 = 0x8b;
+const LOAD_ADDRESS: u8 = 0x8d;
+
 type Shape = Vec<[u8; 16]>;
 
 /// A function's name as LLVM has it, without what splitting a module adds.
@@ -41,7 +45,7 @@ pub fn target(source: &Source) -> Option<&'static str> {
 
 /// The instructions of each function whose key is wanted. `None` if the file has no symbols, or cannot be decoded.
 ///
-/// A linker rewrites instructions that take an address, so each of those only counts as one.
+/// A linker rewrites calls, and loads of addresses, so those count as what it may make of them.
 pub fn of_functions(
     source: &Source,
     is_wanted: impl Fn(&[u8]) -> bool,
@@ -70,6 +74,17 @@ pub fn of_functions(
             shape[operand.instruction] = match operand.access {
                 Access::Jump if function.offset_of(operand.target).is_some() => continue,
                 Access::Partial if image.machine == Some(Machine::Arm64) => None,
+                Access::Address | Access::OffsetTable | Access::Memory { .. }
+                    if image.machine == Some(Machine::X86) =>
+                {
+                    let mut bytes = code.instructions[operand.instruction].masked;
+                    match bytes {
+                        [0xff, 0x15 | 0x25, ..] => bytes = [0xff; 16],
+                        [0x48 | 0x4c, LOAD, ..] => bytes[1] = LOAD_ADDRESS,
+                        _ => {}
+                    }
+                    Some(bytes)
+                }
                 _ => Some([0xff; 16]),
             };
         }

@@ -244,7 +244,17 @@ impl History {
 
 /// Headers and machine code give a name without the quotes that it has in a `define`.
 fn find(histories: &IndexMap<Text, History, RandomState>, name: &Text) -> Option<usize> {
-    histories.get_index_of(name).or_else(|| histories.get_index_of(&name.prefixed("\"").suffixed("\"")))
+    histories.get_index_of(name).or_else(|| {
+        let escaped = |&byte: &u8| match byte {
+            b'"' | ..b' ' | 0x7f.. => format!("\\{byte:02X}"),
+            b'\\' => "\\\\".into(),
+            _ => char::from(byte).into(),
+        };
+        histories.get_index_of(&Text::from(format!(
+            "\"{}\"",
+            name.as_bytes().iter().map(escaped).collect::<String>()
+        )))
+    })
 }
 
 fn find_or_add(histories: &mut IndexMap<Text, History, RandomState>, name: &Text) -> usize {
@@ -360,7 +370,7 @@ pub fn read(source: &Source) -> Result<Contents> {
         }
     }
     if !has_afters {
-        histories.values_mut().for_each(|history| infer_afters(&mut history.passes));
+        histories.values_mut().try_for_each(|history| infer_afters(&mut cursor, &mut history.passes))?;
     }
     contents.functions = histories
         .into_iter()
@@ -371,16 +381,20 @@ pub fn read(source: &Source) -> Result<Contents> {
 }
 
 /// With `-print-before-all` alone, what a pass made is what the next one is given.
-fn infer_afters(passes: &mut [Pass]) {
+fn infer_afters(cursor: &mut Cursor, passes: &mut [Pass]) -> Result<()> {
     for index in 0..passes.len() {
-        let after = passes.get(index + 1).and_then(|next| next.before.clone());
+        let (after, is_partial) =
+            passes.get(index + 1).map_or((None, false), |next| (next.before.clone(), next.is_partial));
         let pass = &mut passes[index];
         if pass.after.is_none() {
-            pass.changed = after
-                .as_ref()
-                .zip(pass.before.as_ref())
-                .is_some_and(|(after, before)| after.hash != before.hash);
-            pass.after = after;
+            pass.changed = match after.as_ref().zip(pass.before.as_ref()) {
+                Some((after, before)) if is_partial && !pass.is_partial => {
+                    !is_part_of(cursor, after, before)?
+                }
+                both => both.is_some_and(|(after, before)| after.hash != before.hash),
+            };
+            (pass.after, pass.is_partial) = (after, is_partial);
         }
     }
+    Ok(())
 }

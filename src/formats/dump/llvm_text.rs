@@ -28,13 +28,11 @@ pub struct Resolver<'r, S> {
     labels: &'r Labels,
     /// The module's `attributes` lines, if they were printed.
     attributes: &'r [u8],
-    /// The metadata and attribute groups seen so far.
-    numbers: HashMap<Vec<u8>, u32>,
 }
 
 impl<'r, S: Sink> Resolver<'r, S> {
     pub fn new(sink: &'r mut S, labels: &'r Labels, attributes: &'r [u8]) -> Self {
-        Self { sink, labels, attributes, numbers: HashMap::default() }
+        Self { sink, labels, attributes }
     }
 
     /// Metadata and attribute groups are numbered across the module, and printed apart from the function.
@@ -44,11 +42,6 @@ impl<'r, S: Sink> Resolver<'r, S> {
             |line: &'r [u8]| line.strip_prefix(b"attributes ")?.strip_prefix(written)?.strip_prefix(b" = ");
         let meaning = self.attributes.lines().take_while(|_| written[0] == b'#').find_map(definition);
         self.sink.uncertain(meaning.unwrap_or(written), "it uses metadata or attributes by other numbers");
-        // One more would renumber all that follow, and so mark them in a diff.
-        if !S::SHOWS {
-            let next = self.numbers.len() as u32;
-            self.sink.hidden(&self.numbers.entry(written.into()).or_insert(next).to_le_bytes());
-        }
     }
 
     /// A function or a loop.
@@ -58,7 +51,14 @@ impl<'r, S: Sink> Resolver<'r, S> {
         }
         let (first, rest) = text.split_once_str("\n").unwrap_or_default();
         let attributes = first.strip_prefix(ATTRIBUTES);
-        write_fragment(if attributes.is_some() { rest } else { text }, &mut self);
+        // Before a loop, the entry block is printed with its label only if that has a name.
+        let after_entry = rest.split_once_str("\n").filter(|(label, _)| {
+            first.starts_with(b"; Preheader:") && label.trim_ascii_end().ends_with(b":")
+        });
+        write_fragment(
+            after_entry.map_or(if attributes.is_some() { rest } else { text }, |it| it.1),
+            &mut self,
+        );
         if let Some(attributes) = attributes {
             self.sink.text(&[b"attributes:", attributes.trim_ascii_end()].concat());
             self.sink.end_line(1);
@@ -77,16 +77,20 @@ impl<'r, S: Sink> Resolver<'r, S> {
                     self.sink.role(LineRole::Label);
                     let (name, rest) = line.split_at(3 + digit_count(rest));
                     self.machine_local(&mut locals, name, true);
-                    line = &rest[name_length(rest)..];
+                    // What block of the IR it was made from is only a name.
+                    let traits = rest[name_length(rest)..].split(|byte| b" (),:".contains(byte));
+                    for word in traits.filter(|it| !it.is_empty() && !it.starts_with(b"%ir-block.")) {
+                        self.text(&[b" ", word].concat());
+                    }
+                    line = b":";
                 }
                 _ => {}
             }
             // The rest repeats the probabilities in decimal, or tells a place in the source.
-            line = line.split_once_str("; ").map_or(line, |(code, _)| code).trim_ascii_end();
-            let (code, memory) = line.split_at(line.find(" :: ").unwrap_or(line.len()));
-            let code = code
-                .split_once_str(" debug-location !")
-                .map_or(code, |(code, _)| code.trim_end_with(|it| it == ','));
+            line = before(line, "; ").trim_ascii_end();
+            let (code, memory) = line.split_at(before(line, " :: ").len());
+            let code = before(before(code, " debug-location !"), " debug-instr-number ")
+                .trim_end_with(|it| it == ',');
             let assigned = code.find(" = ").unwrap_or(0);
             for (part, defines) in [(&code[..assigned], true), (&code[assigned..], false), (memory, false)] {
                 self.machine_operands(&mut locals, part, defines);
@@ -96,7 +100,13 @@ impl<'r, S: Sink> Resolver<'r, S> {
     }
 
     fn machine_operands(&mut self, locals: &mut HashMap<Vec<u8>, u32>, mut text: &[u8], defines: bool) {
-        while let Some(at) = memchr::memchr2(b'%', b'<', text) {
+        while let Some(at) = memchr::memchr3(b'%', b'<', b'"', text) {
+            if text[at] == b'"' {
+                let string;
+                (string, text) = text.split_at(at + name_length(&text[at..]));
+                self.text(string);
+                continue;
+            }
             self.text(&text[..at]);
             let rest = &text[at + 1..];
             let mut length = name_length(rest);
@@ -176,6 +186,14 @@ impl<S: Sink> Sink for Resolver<'_, S> {
     fn role(&mut self, role: LineRole) {
         self.sink.role(role);
     }
+}
+
+/// A line up to the first `mark` outside strings.
+fn before<'l>(line: &'l [u8], mark: &str) -> &'l [u8] {
+    let places =
+        memchr::memchr_iter(mark.as_bytes()[0], line).filter(|&at| line[at..].starts_with(mark.as_bytes()));
+    let mut outside = places.filter(|&at| memchr::memchr_iter(b'"', &line[..at]).count().is_multiple_of(2));
+    &line[..outside.next().unwrap_or(line.len())]
 }
 
 /// Around register allocation, each line starts with a number such as `16B`.
