@@ -50,9 +50,14 @@ impl<'a, A: Artifact> Compared<'a, A> {
         let due =
             self.found.iter_mut().filter(|it| matches!(it.unit.status, Status::Changed | Status::Unresolved));
         let due = due.filter_map(|it| Some(((it.ids.paired()?, request.wanted(&it.unit)), &mut it.unit)));
-        let (jobs, units): (Vec<_>, Vec<_>) =
-            due.filter(|((_, wanted), _)| wanted.sites || wanted.hunks != Hunks::None).unzip();
         let matching = &self.matching;
+        let mut due: Vec<_> =
+            due.filter(|((_, wanted), _)| wanted.sites || wanted.hunks != Hunks::None).collect();
+        // The largest go first, so that no thread is left alone with one at the end.
+        due.sort_by_key(|((ids, _), _)| {
+            std::cmp::Reverse(matching.graphs.baseline.entity(ids.baseline).size)
+        });
+        let (jobs, units): (Vec<_>, Vec<_>) = due.into_iter().unzip();
         let work = jobs.iter().map(|(ids, _)| matching.graphs.baseline.entity(ids.baseline).size * 64).sum();
         let diffs = parallel::map_with(jobs.len(), parallel::threads_for(work), state, |state, index| {
             diff(matching, state, jobs[index].0, jobs[index].1)

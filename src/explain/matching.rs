@@ -10,7 +10,7 @@ use super::lineage::Lineage;
 use super::pairing::names::{KeyNumbers, labels, stem};
 use super::pairing::{search, stages};
 use crate::base::error::Result;
-use crate::base::hash::{Hash, Hasher};
+use crate::base::hash::{Hash, Hasher, mix};
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::model::artifact::{Artifact, Mention, Search};
@@ -86,8 +86,15 @@ impl<'a, A: Artifact> Matching<'a, A> {
                 .normalize(self.artifacts[side], &graph.ids().filter(|&id| is_due[id]).collect::<Vec<_>>())?;
         }
         // These entities were just read, and no verdict rests on reading them again.
-        let line_keys = |side: Side, id, labels: &[Hash]| {
-            let (artifact, mut listing) = (self.artifacts[side], Listing::new(labels, Some(&[])));
+        let line_keys = |side: Side, id, labels: &[Hash], is_large: bool| {
+            let (graph, artifact) = (&self.graphs[side], self.artifacts[side]);
+            if is_large {
+                let neighbours = graph.references(id).windows(3);
+                return neighbours
+                    .map(|it| it.iter().fold(0, |key, &id| mix(key, labels[id as usize] as u64)))
+                    .collect();
+            }
+            let mut listing = Listing::new(labels, Some(&[]));
             let _ = artifact.normalize(&mut artifact.scratch(), id, &mut listing);
             listing.lines.iter().map(|line| line.loose_key).collect()
         };

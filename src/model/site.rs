@@ -32,6 +32,11 @@ impl Phrase {
         self.spaced(index).trim_ascii_start()
     }
 
+    /// For a usual line, so that it is allocated once.
+    pub fn with_room() -> Self {
+        Self { text: String::with_capacity(96), tokens: Vec::with_capacity(20) }
+    }
+
     pub fn push(&mut self, text: &str, class: Class, meaning: u64) {
         self.text += text;
         self.tokens.push(Token { end: self.text.len() as u32, class, meaning, is_changed: false });

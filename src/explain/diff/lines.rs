@@ -67,7 +67,7 @@ fn phrase<T: Texts>(
     line: usize,
     facing: Option<usize>,
 ) -> Phrase {
-    let (listing, mut phrase) = (listings[side], Phrase::default());
+    let (listing, mut phrase) = (listings[side], Phrase::with_room());
     let (span, mut locals) = (listing.text_span(line), listing.locals(line).iter().peekable());
     let (references, mut at) = (listing.references(line), span.start);
     let text = |from: usize, to: usize| String::from_utf8_lossy(&listing.text[from..to]);

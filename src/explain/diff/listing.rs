@@ -47,6 +47,8 @@ pub struct Listing<'l> {
     /// The line being written, and what of it is compared.
     current: Line,
     compared: Vec<u8>,
+    /// Most instructions repeat, and finding this takes decoding one again.
+    loose_keys: foldhash::HashMap<u64, u64>,
 }
 
 impl<'l> Listing<'l> {
@@ -141,7 +143,9 @@ impl Sink for Listing<'_> {
     fn encoding(&mut self, bytes: &[u8], without_registers: impl FnOnce() -> u64) {
         // A listing that is read again for its text is not aligned again.
         if self.wanted.is_none_or(<[bool]>::is_empty) {
-            (self.current.key, self.current.loose_key) = (xxh3_64(bytes), without_registers());
+            let key = xxh3_64(bytes);
+            (self.current.key, self.current.loose_key) =
+                (key, *self.loose_keys.entry(key).or_insert_with(without_registers));
         }
         self.current.is_instruction = true;
     }

@@ -20,7 +20,7 @@ pub fn push_word(phrase: &mut Phrase, word: &str, class: Class) {
 
 /// Adds each token of `text`. Strings get the class `quoted`.
 pub fn push_words(phrase: &mut Phrase, mut text: &str, syntax: &Syntax, quoted: Class) {
-    let is_word = |it: char| it.is_alphanumeric() || "_.$@%#!".contains(it);
+    let is_word = |it: char| matches!(it, 'a'..='z' | 'A'..='Z' | '0'..='9' | '_' | '.' | '$' | '@' | '%' | '#' | '!' | '\u{80}'..);
     loop {
         let rest = text.trim_ascii_start();
         phrase.text += &text[..text.len() - rest.len()];

@@ -16,8 +16,12 @@ const SAMPLE: usize = 128;
 /// Each function is compared with each, so a counter with more unpaired ones than this is left alone.
 const MOST_EDITED: usize = 512;
 
-/// The hashes of a side's entity's lines, with references standing for these labels.
-pub type LineKeys<'a> = dyn Fn(Side, Id, &[Hash]) -> Vec<u64> + Sync + 'a;
+/// The hashes of a side's entity's lines, with references standing for these labels. With the flag, only its
+/// references count, which are at hand.
+pub type LineKeys<'a> = dyn Fn(Side, Id, &[Hash], bool) -> Vec<u64> + Sync + 'a;
+
+/// From this many bytes, reading functions again takes longer than pairing all else.
+const LARGE_GROUP: usize = 1 << 20;
 
 /// The lines with the lowest hashes, which is a fair sample that two texts agree on.
 pub fn sample(mut keys: Vec<u64>) -> Vec<u64> {
@@ -68,11 +72,11 @@ impl Search<'_> {
         for group in
             groups.values().filter(|group| group.baseline.len().max(group.candidate.len()) <= MOST_EDITED)
         {
-            let bytes = group.baseline.iter().map(|&id| graphs.baseline.entity(id).size * 16).sum();
-            let samples = parallel::both(bytes, |side| {
+            let bytes: usize = group.baseline.iter().map(|&id| graphs.baseline.entity(id).size).sum();
+            let samples = parallel::both(bytes * 16, |side| {
                 group[side]
                     .iter()
-                    .map(|&id| (id, sample(line_keys(side, id, &shapes[side].0))))
+                    .map(|&id| (id, sample(line_keys(side, id, &shapes[side].0, bytes > LARGE_GROUP))))
                     .collect::<Vec<_>>()
             });
             let all = samples

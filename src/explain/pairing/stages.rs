@@ -114,8 +114,10 @@ fn whatever_is_left(search: &mut Search, shapes: &Labels, line_keys: &LineKeys) 
     search.link_proposed(|search, pair| match pair.each().any(|(side, id)| keys.on_both_sides(side, id)) {
         true => search.same_stem(pair),
         false => {
-            likeness(Sides::from_fn(|side| sample(line_keys(side, pair[side], &shapes[side].0))).as_slices())
-                >= 70
+            likeness(
+                Sides::from_fn(|side| sample(line_keys(side, pair[side], &shapes[side].0, false)))
+                    .as_slices(),
+            ) >= 70
         }
     });
 }

@@ -15,6 +15,8 @@ pub struct Outline {
     /// The code computes with its own addresses, so distances in it matter.
     pub keeps_distances: bool,
     pub labels: Vec<usize>,
+    /// For each 64 bytes: how many labels lie before them, and a bit for each among them.
+    label_index: Vec<(usize, u64)>,
     /// The atoms that are its jump tables.
     pub tables: Vec<usize>,
     /// The places that its operands name in full, if any names only a page.
@@ -95,17 +97,23 @@ impl Outline {
                 self.tables.push(index);
             }
         }
-        self.labels.sort_unstable();
-        self.labels.dedup();
-        let mut starts = code.instructions.iter().map(|instruction| instruction.offset).peekable();
-        self.labels.retain(|&label| {
-            while starts.next_if(|&start| start < label).is_some() {}
-            starts.peek() == Some(&label)
-        });
+        self.label_index.clear();
+        self.label_index.resize(function.bytes.len() / 64 + 1, (0, 0));
+        self.labels.drain(..).for_each(|label| self.label_index[label / 64].1 |= 1 << (label % 64));
+        // A place inside an instruction is no label.
+        let offsets = code.instructions.iter().map(|it| it.offset);
+        self.labels
+            .extend(offsets.filter(|offset| self.label_index[offset / 64].1 >> (offset % 64) & 1 == 1));
+        self.label_index.fill((0, 0));
+        for (number, label) in self.labels.iter().enumerate().rev() {
+            self.label_index[label / 64] = (number, self.label_index[label / 64].1 | 1 << (label % 64));
+        }
     }
 
     pub fn label_at(&self, offset: usize) -> Option<usize> {
-        self.labels.binary_search(&offset).ok()
+        let (before, bits) = *self.label_index.get(offset / 64)?;
+        (bits >> (offset % 64) & 1 == 1)
+            .then(|| before + (bits & ((1 << (offset % 64)) - 1)).count_ones() as usize)
     }
 
     /// An offset as the number of instructions before it, and the bytes beyond those if it is not between two.

@@ -14,8 +14,11 @@ pub enum Target {
 #[derive(Default)]
 pub struct Names {
     tables: [HashMap<Box<[u8]>, Target>; 4],
+    /// The metadata nodes `!0` and up, as far as there is no gap. With debug information there are millions.
+    numbered: Vec<Target>,
+    has_stray_numbers: bool,
     /// A bit for how each type's name starts, which spares most locals a lookup.
-    type_starts: [u64; 4],
+    type_starts: [u64; 16],
 }
 
 impl Names {
@@ -23,9 +26,24 @@ impl Names {
         b"@!#%".iter().position(|&known| known == sigil)
     }
 
+    #[inline]
+    fn node_number(sigil: u8, name: &[u8]) -> Option<usize> {
+        let digit =
+            |number: usize, byte: &u8| byte.is_ascii_digit().then(|| number * 10 + usize::from(byte - b'0'));
+        (sigil == b'!' && (1..10).contains(&name.len())).then(|| name.iter().try_fold(0, digit))?
+    }
+
     /// Tells whether the name was still free.
     pub fn insert(&mut self, sigil: u8, name: &[u8], target: Target) -> bool {
         let (name, mut is_free) = (&*canonical(name), true);
+        match Self::node_number(sigil, name) {
+            Some(number) if number < self.numbered.len() => return false,
+            Some(number) if number == self.numbered.len() && !self.has_stray_numbers => {
+                self.numbered.push(target);
+                return true;
+            }
+            number => self.has_stray_numbers |= number.is_some(),
+        }
         if let Some(table) = Self::table(sigil) {
             self.tables[table].entry(name.into()).and_modify(|_| is_free = false).or_insert(target);
         }
@@ -40,6 +58,10 @@ impl Names {
     fn start_of(name: &[u8]) -> usize {
         match *name {
             [first, b'0'..=b'9', ..] | [first] => usize::from(first & 0x7f),
+            // scriptc's types and variables share their first three letters.
+            [a, b, c, d, ..] => {
+                (u32::from_le_bytes([a, b, c, d]).wrapping_mul(0x9e37_79b9) >> 22) as usize | 0x100
+            }
             [first, second, ..] => usize::from(first.wrapping_mul(31) ^ second | 0x80),
             [] => 0,
         }
@@ -53,6 +75,9 @@ impl Names {
 
     #[inline]
     pub fn get(&self, sigil: u8, name: &[u8]) -> Option<Target> {
+        if let Some(&target) = Self::node_number(sigil, name).and_then(|number| self.numbered.get(number)) {
+            return Some(target);
+        }
         self.tables[Self::table(sigil)?].get(&*canonical(name)).copied()
     }
 

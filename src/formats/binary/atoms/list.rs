@@ -51,6 +51,10 @@ pub struct Use {
     pub user: Location,
 }
 
+/// Searching for a holder starts from a table with an entry for this many bytes.
+const STRIDE: usize = 512;
+const MOST_STRIDES: usize = 1 << 16;
+
 #[derive(Default)]
 pub struct Atoms<'a> {
     pub list: Vec<Atom<'a>>,
@@ -58,6 +62,8 @@ pub struct Atoms<'a> {
     holders: Vec<usize>,
     /// Where each of those starts, apart from the rest so that searching stays in the cache.
     starts: Vec<u64>,
+    /// For each section, and each `STRIDE` bytes of it, how many holders start before those.
+    strides: Vec<Vec<u32>>,
     /// The constants, in order of place.
     pub constants: Range<usize>,
     pub loads: HashMap<(Location, usize), usize>,
@@ -148,6 +154,13 @@ impl<'a> Atoms<'a> {
         self.holders = (0..self.list.len()).filter(is_holder).collect();
         self.holders.sort_by_key(|&index| self.list[index].start());
         self.starts = self.holders.iter().map(|&index| sort_key(self.list[index].start())).collect();
+        self.strides.clear();
+        for (count, &start) in (0..).zip(&self.starts) {
+            let (section, stride) = ((start >> 40) as usize, (start & ((1 << 40) - 1)) as usize / STRIDE);
+            self.strides.resize_with(self.strides.len().max(section + 1), Vec::new);
+            let own = &mut self.strides[section];
+            own.resize(own.len().max((stride + 1).min(MOST_STRIDES)), count);
+        }
     }
 
     /// The holders of a section, in order.
@@ -278,8 +291,13 @@ impl<'a> Atoms<'a> {
     /// The last holder that starts at or before `location` in its section.
     pub fn holder_before(&self, location: Location) -> Option<usize> {
         let key = sort_key(location);
-        let index = self.holders[self.starts.partition_point(|&start| start <= key).checked_sub(1)?];
-        Some(index).filter(|_| self.list[index].section == location.section && location.offset >= 0)
+        let stride = location.offset as usize / STRIDE;
+        let near = match self.strides.get(location.section).and_then(|it| it.get(stride..stride + 2)) {
+            Some(&[from, to]) => from as usize..to as usize,
+            _ => 0..self.starts.len(),
+        };
+        let place = (near.start + self.starts[near].partition_point(|&start| start <= key)).checked_sub(1)?;
+        (self.starts[place] >> 40 == key >> 40 && location.offset >= 0).then(|| self.holders[place])
     }
 
     pub fn holder_at(&self, location: Location) -> Option<usize> {

@@ -27,15 +27,27 @@ enum Held {
     Offset(usize),
 }
 
+/// The number of the 64-bit register that this is part of, or else 16.
+#[inline(always)]
 fn slot(register: Register) -> usize {
-    // The 16-, 32- and 64-bit registers follow one another, sixteen of each. Bytes are rare.
-    match register as usize {
-        number if register.is_gpr() && number >= Register::AX as usize => {
-            (number - Register::AX as usize) % 16
+    // The 16-, 32- and 64-bit registers follow one another, sixteen of each. Before them are the bytes, with
+    // `ah` to `bh` after the first four.
+    const SLOTS: [u8; 256] = {
+        let (mut slots, mut number) = ([16; 256], Register::AL as u8);
+        while number <= Register::R15 as u8 {
+            let (wide, byte) = (number.wrapping_sub(Register::AX as u8), number - Register::AL as u8);
+            slots[number as usize] = if wide < 48 {
+                wide % 16
+            } else if byte < 4 {
+                byte
+            } else {
+                byte - 4
+            };
+            number += 1;
         }
-        _ if register.is_gpr8() => register.full_register().number(),
-        _ => 16,
-    }
+        slots
+    };
+    SLOTS[register as u8 as usize].into()
 }
 
 fn has_memory_operand(instruction: &iced::Instruction) -> bool {
@@ -279,6 +291,12 @@ impl<'a> Scan<'_, '_, 'a> {
     fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
         let (base, destination) =
             (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
+        // Most instructions only replace what their register held.
+        let is_plain = base == Held::Nothing && !has_operand && !instruction.has_segment_prefix();
+        if is_plain && instruction.op0_kind() != OpKind::Register && instruction.mnemonic() != Mnemonic::Call
+        {
+            return;
+        }
         let in_thread = instruction.segment_prefix() == Register::FS;
         let is_direct =
             instruction.memory_base() == Register::None && instruction.memory_index() == Register::None;
