@@ -16,7 +16,7 @@ const LONGEST_STALL_MS = 10;
 /**
  * @param {string[]} paths
  * @param {boolean} areTrees
- * @param {Options & { hunks: import("../loader/native-types").Hunks }} options
+ * @param {Options & { hunks: import("../loader/native-types").Hunks, brief?: boolean }} options
  * @returns {Promise<import("../../index").Report>}
  */
 async function report(paths, areTrees, options) {
@@ -28,7 +28,7 @@ async function report(paths, areTrees, options) {
     const [done, files] = progress.read();
     for (; told < done; told++) onProgress?.(told + 1, files);
   };
-  const settings = JSON.stringify({ noise: Boolean(noise), hunks, uncounted: [...CACHEGRIND_EXCLUDED], rules });
+  const settings = JSON.stringify({ noise: Boolean(noise), brief: Boolean(options.brief), hunks, uncounted: [...CACHEGRIND_EXCLUDED], rules });
   const finished = await inBackground(signal, async (cancellation) => {
     /** @type {NodeJS.Timeout | undefined} */
     let timer;

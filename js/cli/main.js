@@ -99,6 +99,7 @@ async function compare(options) {
       ...options.policy,
       noise: options.show.has("noise"),
       hunks,
+      brief: hunks === "none",
       onProgress: progress.update,
     })
     .finally(progress.clear);

@@ -8,19 +8,19 @@ use std::io::Write;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
-pub struct Text(Vec<u8>);
+pub struct Text(Box<[u8]>);
 
 impl Text {
     /// Decodes as Node does: bytes that are not UTF-8 become U+FFFD.
     pub fn decode(bytes: &[u8]) -> Self {
-        Self(well_formed(bytes).into_owned())
+        Self(well_formed(bytes).into())
     }
 
     /// The value of a JSON string literal, quotes included.
     pub fn from_literal(literal: &[u8]) -> Option<Self> {
         match literal {
             [b'"', plain @ .., b'"'] if plain.iter().all(|&b| (0x20..0x80).contains(&b) && b != b'\\') => {
-                Some(Self(plain.to_vec()))
+                Some(Self(plain.into()))
             }
             _ => serde_json::from_slice(&well_formed(literal)).ok(),
         }
@@ -35,11 +35,11 @@ impl Text {
     }
 
     pub fn prefixed(&self, prefix: &str) -> Self {
-        Self([prefix.as_bytes(), &self.0].concat())
+        Self([prefix.as_bytes(), &self.0].concat().into())
     }
 
     pub fn suffixed(&self, suffix: &str) -> Self {
-        Self([&self.0, suffix.as_bytes()].concat())
+        Self([&self.0, suffix.as_bytes()].concat().into())
     }
 
     /// The first `width` UTF-16 units, and an ellipsis if there were more.
@@ -57,7 +57,7 @@ impl Text {
                 }
             }
         }
-        Self(clipped).suffixed("…")
+        Self(clipped.into()).suffixed("…")
     }
 
     /// Appends the text as `JSON.stringify` writes it.
@@ -106,13 +106,13 @@ pub fn utf16(mut rest: &[u8]) -> impl Iterator<Item = u16> {
 
 impl From<String> for Text {
     fn from(text: String) -> Self {
-        Self(text.into_bytes())
+        Self(text.into_bytes().into())
     }
 }
 
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
-        Self(text.into())
+        Self(text.as_bytes().into())
     }
 }
 
@@ -158,7 +158,7 @@ impl<'de> Deserialize<'de> for Text {
             }
 
             fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
-                Ok(Text(bytes.to_vec()))
+                Ok(Text(bytes.into()))
             }
         }
         // serde_json keeps lone surrogates only when asked for bytes.

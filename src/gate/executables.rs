@@ -11,6 +11,7 @@ use crate::base::text::Text;
 use crate::formats::binary::container::Container;
 use crate::formats::binary::symbol::Symbol;
 use crate::formats::binary::{load_map, nm, symbols};
+use foldhash::HashSet;
 use serde::Serialize;
 
 #[derive(Debug, Serialize)]
@@ -60,6 +61,17 @@ fn without_unchanged(lists: Sides<&[Symbol]>) -> Sides<Vec<usize>> {
     left
 }
 
+/// Takes out the symbols whose name both sides have. After a renaming, that is few of many.
+fn take_namesakes(unpaired: &mut Unpaired, lists: Sides<&[Symbol]>) -> Unpaired {
+    let names: HashSet<&[u8]> = unpaired.0.baseline.iter().map(|&it| lists.baseline[it].name).collect();
+    let candidate: Vec<usize> =
+        unpaired.0.candidate.extract_if(.., |it| names.contains(lists.candidate[*it].name)).collect();
+    let shared: HashSet<&[u8]> = candidate.iter().map(|&it| lists.candidate[it].name).collect();
+    let baseline =
+        unpaired.0.baseline.extract_if(.., |it| shared.contains(lists.baseline[*it].name)).collect();
+    Unpaired(Sides::new(baseline, candidate))
+}
+
 fn compare_listed(
     baseline: &Container,
     candidate: &Source,
@@ -72,11 +84,13 @@ fn compare_listed(
 
     // Among symbols that share a name, equal sizes pair first, and the rest in address order.
     let mut unpaired = Unpaired(without_unchanged(lists));
-    unpaired.pair_by(|side, index| (lists[side][index].name, size(&lists[side][index])));
-    for (indexes, list) in unpaired.0.as_mut().into_iter().zip(lists) {
+    let mut namesakes = take_namesakes(&mut unpaired, lists);
+    namesakes.pair_by(|side, index| (lists[side][index].name, size(&lists[side][index])));
+    for (indexes, list) in namesakes.0.as_mut().into_iter().zip(lists) {
         indexes.sort_by_key(|&index| (list[index].address, index));
     }
-    let mut pairs = unpaired.pair_by(|side, index| lists[side][index].name);
+    let mut pairs = namesakes.pair_by(|side, index| lists[side][index].name);
+    namesakes.0.each().for_each(|(side, left)| unpaired.0[side].extend(left));
     pairs.sort_unstable();
     let resize = |pair: Sides<usize>| Resize {
         name: Text::decode(lists.baseline[pair.baseline].name),

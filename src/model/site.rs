@@ -56,8 +56,8 @@ pub struct Edit {
     pub is_repeat: bool,
     /// How often the site has it.
     pub count: usize,
-    /// Empty in all but the first few edits of a site.
-    pub lines: Sides<Option<Phrase>>,
+    /// `None` in all but the first few edits of a site.
+    pub lines: Option<Box<Sides<Option<Phrase>>>>,
     /// Those of a repeat with other literals, so that a pattern does not claim the first one's for all.
     pub other_lines: Option<Box<Sides<Option<Phrase>>>>,
 }
@@ -79,5 +79,6 @@ pub struct Site {
     pub wiring: u64,
     /// A helper for one type is given what a helper for another has made.
     pub mixes_types: bool,
-    pub example: Hunk,
+    /// `None`, like the lines of its edits, if other sites of its file say all that it would.
+    pub example: Option<Box<Hunk>>,
 }

@@ -83,6 +83,10 @@ pub fn report<'env>(
             Job { options: from_json(&options)?, cancel, progress, ..Job::default() },
         );
         let mut report = if are_trees { build::of_trees(paths, &job) } else { build::of_files(paths, &job) }?;
+        for file in report.programs.iter_mut().flat_map(|it| &mut it.files).filter(|_| job.options.brief) {
+            file.findings.units.retain(|unit| unit.groups.is_empty());
+            file.findings.units.shrink_to_fit();
+        }
         Ok(FinishedReport {
             programs: std::mem::take(&mut report.programs).into_iter(),
             summary: Some(report),

@@ -30,6 +30,12 @@ struct Member<'u> {
     tie: Option<&'u Tie>,
 }
 
+impl Member<'_> {
+    fn is_thinned(&self) -> bool {
+        self.change.site.is_some_and(|(_, site)| site.example.is_none())
+    }
+}
+
 struct Group<'u> {
     kind: Kind,
     /// For an effect, the indexes of its causes.
@@ -47,8 +53,19 @@ struct Gathering<'u> {
     programs: &'u [Program],
     groups: Vec<Group<'u>>,
     /// The causes behind each unit's content, or behind its new name, and those in each program.
-    causes: HashMap<(usize, Place, bool), BTreeSet<usize>>,
-    in_program: HashMap<usize, BTreeSet<usize>>,
+    causes: HashMap<(usize, Place, bool), Vec<usize>>,
+    in_program: HashMap<usize, Vec<usize>>,
+}
+
+/// The items in order. Their memory goes back as they are taken, so that moving them does not need it twice.
+fn draining<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
+    items.reverse();
+    std::iter::from_fn(move || {
+        if items.len() < items.capacity() / 8 * 7 {
+            items.shrink_to_fit();
+        }
+        items.pop()
+    })
 }
 
 /// Sets the rare variants of a change apart: those beside one that four sites in five have, and those that are wired
@@ -63,8 +80,11 @@ fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
     let total: usize = variants.values().sum();
     let usual = variants.into_iter().find(|&(_, count)| count >= 4 && 5 * count >= 4 * total);
     let has_usual_wiring = wirings.values().any(|&count| 10 * count >= 9 * total);
+    if usual.is_none_or(|(_, count)| count == total) && wirings.len() == 1 {
+        return vec![members];
+    }
     let mut parts = vec![Vec::new(); 3];
-    for mut member in members {
+    for mut member in draining(members) {
         let is_whole = member.change.site.is_some_and(|it| it.1.edits.len() == member.change.edits.len());
         let is_odd = has_usual_wiring && is_whole && 20 * wirings[&member.change.wiring] <= total;
         if is_odd {
@@ -85,7 +105,8 @@ fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
 impl<'u> Gathering<'u> {
     /// Every change of one stage, those of the smallest program first.
     fn members(&self, kind: Kind, order: &[usize]) -> Vec<Member<'u>> {
-        let mut members = Vec::new();
+        let files = self.programs.iter().flat_map(|it| &it.report.files).filter(|it| it.kind == Some(kind));
+        let mut members = Vec::with_capacity(files.map(|it| it.findings.units.len()).sum());
         for &program in order {
             let Program { report, ties, .. } = &self.programs[program];
             for (file, own) in report.files.iter().enumerate().filter(|(_, it)| it.kind == Some(kind)) {
@@ -114,15 +135,16 @@ impl<'u> Gathering<'u> {
             return members;
         }
         let common = Common::new(members.iter().filter(|it| it.tie.is_none()).map(|it| &it.change));
-        members
-            .into_iter()
-            .flat_map(|member| {
-                common
-                    .split(member.change.clone())
-                    .into_iter()
-                    .map(move |change| Member { change, ..member.clone() })
-            })
-            .collect()
+        if members.iter().all(|it| it.change.edits.len() < 2) {
+            return members;
+        }
+        let split = |member: Member<'u>| {
+            common
+                .split(member.change.clone())
+                .into_iter()
+                .map(move |change| Member { change, ..member.clone() })
+        };
+        members.into_iter().flat_map(split).collect()
     }
 
     fn causes_of(&self, member: &Member) -> Vec<usize> {
@@ -156,7 +178,7 @@ impl<'u> Gathering<'u> {
             });
         }
         let mut found = IndexMap::<(u64, Vec<usize>), Vec<Member>, RandomState>::default();
-        for (member, causes) in members.into_iter().zip(causes) {
+        for (member, causes) in draining(members).zip(causes) {
             let Change { key, change_type, .. } = member.change;
             // An edit is no effect if it is also found where nothing changed before. Nor is another opcode that
             // few functions of its cause have.
@@ -183,11 +205,23 @@ impl<'u> Gathering<'u> {
                 let causes = if effect_of.is_empty() { &[self.groups.len()][..] } else { &effect_of };
                 for member in &members {
                     let is_rename = member.change.change_type == ChangeType::Rename;
-                    self.causes.entry((member.program, member.place, is_rename)).or_default().extend(causes);
-                    self.in_program
-                        .entry(member.program)
-                        .or_default()
-                        .extend(causes.iter().filter(|_| !is_rename && kind != Kind::Profile));
+                    let is_behind_counts = !is_rename && kind != Kind::Profile;
+                    let own = self.causes.entry((member.program, member.place, is_rename)).or_default();
+                    for known in [
+                        Some(own),
+                        is_behind_counts.then(|| self.in_program.entry(member.program).or_default()),
+                    ]
+                    .into_iter()
+                    .flatten()
+                    {
+                        for &cause in causes {
+                            known
+                                .binary_search(&cause)
+                                .err()
+                                .into_iter()
+                                .for_each(|place| known.insert(place, cause));
+                        }
+                    }
                 }
                 self.groups.push(Group { kind, effect_of: effect_of.clone(), members });
             }
@@ -196,7 +230,8 @@ impl<'u> Gathering<'u> {
 
     fn describe(&self, group: &Group, ids: &[String]) -> ChangeGroup {
         let Group { kind, members, .. } = group;
-        let (first, is_effect) = (&members[0], !group.effect_of.is_empty());
+        let (first, is_effect) =
+            (members.iter().find(|it| !it.is_thinned()).unwrap_or(&members[0]), !group.effect_of.is_empty());
         // Effects in machine code are gathered whatever they look like.
         let is_mixed = is_effect
             && *kind > Kind::Llvm
@@ -223,7 +258,9 @@ impl<'u> Gathering<'u> {
                 }
             }
             _ if is_mixed => Pattern::default(),
-            _ => patterns::generalize(members.iter().map(|it| it.change.edits.clone())),
+            _ => patterns::generalize(
+                members.iter().filter(|it| !it.is_thinned()).map(|it| it.change.edits.clone()),
+            ),
         };
         let is_one_variant = !is_mixed && members.iter().all(|it| it.change.variant == first.change.variant);
         let key = if is_effect && members.iter().any(|it| it.change.key != first.change.key) || is_mixed {
@@ -261,7 +298,7 @@ impl<'u> Gathering<'u> {
         programs.dedup();
         let own_hunk =
             || first.unit.diff.hunks.as_ref()?.first().filter(|_| change_type == ChangeType::Edit).cloned();
-        let hunk = first.change.site.map(|(_, site)| site.example.clone()).or_else(own_hunk);
+        let hunk = first.change.site.and_then(|(_, site)| site.example.as_deref().cloned()).or_else(own_hunk);
         let node = hunk.as_ref().and_then(|it| it.node).map(|node| match node {
             NodeChange::Wrapped => "wrapped",
             NodeChange::Unwrapped => "unwrapped",
@@ -342,9 +379,9 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
             matches!(member.tie, Some(Tie::Beside(_)))
                 .then_some(member.change.change_type == ChangeType::Rename)
         };
-        let (first, later): (Vec<_>, Vec<_>) =
-            gathering.members(kind, &smallest_first).into_iter().partition(|it| round(it).is_none());
-        let (last, second) = later.into_iter().partition(|it| round(it) == Some(true));
+        let mut first = gathering.members(kind, &smallest_first);
+        let (last, second) =
+            first.extract_if(.., |it| round(it).is_some()).partition(|it| round(it) == Some(true));
         [first, second, last].into_iter().for_each(|members| gathering.add(kind, members));
     }
     let (mut described, mut ids) = (Vec::<ChangeGroup>::new(), Vec::new());
@@ -360,6 +397,7 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
         ids.push(own.id.clone());
         described.push(own);
     }
+    gathering.causes = HashMap::default();
     let order = reading_order(&mut described, &gathering.groups);
     let members = order
         .iter()

@@ -15,5 +15,6 @@ mod patterns;
 mod policy;
 mod programs;
 mod renames;
+mod thinning;
 mod ties;
 mod trees;

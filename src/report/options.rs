@@ -14,6 +14,8 @@ pub struct Options {
     /// Keeps the units that are noise.
     pub noise: bool,
     pub hunks: Hunks,
+    /// Keeps only the units that are in no group, for a reader who will see the groups alone.
+    pub brief: bool,
     /// Functions of the executable whose instructions the gate does not count.
     pub uncounted: Vec<Text>,
     pub rules: Rules,

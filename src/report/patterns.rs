@@ -130,8 +130,8 @@ fn absorb<'s>(own: &mut Vec<Slot<'s>>, other: Vec<Slot<'s>>) {
 pub fn generalize<'s>(sites: impl Iterator<Item = Vec<&'s Edit>>) -> Pattern {
     let mut lines: Vec<(u64, Sides<Option<Vec<Slot>>>)> = Vec::new();
     for (index, edits) in sites.enumerate() {
-        for edit in edits.into_iter().filter(|it| it.lines.as_ref().map(Option::as_ref).first().is_some()) {
-            for own_lines in std::iter::once(&edit.lines).chain(edit.other_lines.as_deref()) {
+        for edit in edits {
+            for own_lines in edit.lines.as_deref().into_iter().chain(edit.other_lines.as_deref()) {
                 let new = own_lines.as_ref().map(|it| it.as_ref().map(slots));
                 match lines.iter_mut().find(|(shape, _)| *shape == edit.shape) {
                     Some((_, own)) => own

@@ -3,6 +3,7 @@
 use super::files::File;
 use super::options::Job;
 use super::own_code;
+use super::thinning::thin_sites;
 use super::ties::{Earlier, Ties};
 use super::trees::Listed;
 use crate::base::error::Error;
@@ -50,6 +51,10 @@ fn explain(files: &mut [File], kind: Kind, earlier: &Earlier, wants_lineage: boo
                 unit.reason =
                     Some(if unit.status == Status::Added { NO_LONGER_INLINED } else { NEWLY_INLINED }.into());
             }
+        }
+        // Where an earlier stage differs, its changes part the sites into other groups.
+        if earlier.lineage().is_none() {
+            thin_sites(&mut file.report.findings.units);
         }
         job.progress.done.fetch_add(1, Ordering::Relaxed);
     });

@@ -75,15 +75,7 @@ pub fn edit(lines: Sides<Option<&Phrase>>, is_machine_code: bool) -> Edit {
         && lines.into_iter().flatten().all(|it| {
             changed(it, Class::Keyword) && it.tokens.iter().filter(|it| it.is_changed).count() == 1
         });
-    Edit {
-        shape,
-        variant,
-        swaps_keyword,
-        is_repeat: false,
-        count: 1,
-        lines: Sides::default(),
-        other_lines: None,
-    }
+    Edit { shape, variant, swaps_keyword, is_repeat: false, count: 1, lines: None, other_lines: None }
 }
 
 pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, example: Hunk) -> Site {
@@ -100,10 +92,12 @@ pub fn site<'p>(all: impl Iterator<Item = (Edit, Sides<Option<&'p Phrase>>)>, ex
                 }
                 known.variant = known.variant.wrapping_add(if is_new_variant { new.variant } else { 0 });
             }
-            None => {
-                edits.push(Edit { lines: lines.map(|it| it.filter(|_| place < MOST_EDITS).cloned()), ..new })
-            }
+            None => edits.push(Edit {
+                lines: (place < MOST_EDITS).then(|| Box::new(lines.map(|it| it.cloned()))),
+                ..new
+            }),
         }
     }
-    Site { edits, movement: None, wiring: 0, mixes_types: false, example }
+    edits.shrink_to_fit();
+    Site { edits, movement: None, wiring: 0, mixes_types: false, example: Some(Box::new(example)) }
 }
