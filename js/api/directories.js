@@ -28,7 +28,13 @@ async function report(paths, areTrees, options) {
     const [done, files] = progress.read();
     for (; told < done; told++) onProgress?.(told + 1, files);
   };
-  const settings = JSON.stringify({ noise: Boolean(noise), brief: Boolean(options.brief), hunks, uncounted: [...CACHEGRIND_EXCLUDED], rules });
+  const settings = JSON.stringify({
+    noise: Boolean(noise),
+    brief: Boolean(options.brief),
+    hunks,
+    uncounted: [...CACHEGRIND_EXCLUDED],
+    rules,
+  });
   const finished = await inBackground(signal, async (cancellation) => {
     /** @type {NodeJS.Timeout | undefined} */
     let timer;

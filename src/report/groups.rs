@@ -57,17 +57,6 @@ struct Gathering<'u> {
     in_program: HashMap<usize, Vec<usize>>,
 }
 
-/// The items in order. Their memory goes back as they are taken, so that moving them does not need it twice.
-fn draining<T>(mut items: Vec<T>) -> impl Iterator<Item = T> {
-    items.reverse();
-    std::iter::from_fn(move || {
-        if items.len() < items.capacity() / 8 * 7 {
-            items.shrink_to_fit();
-        }
-        items.pop()
-    })
-}
-
 /// Sets the rare variants of a change apart: those beside one that four sites in five have, and those that are wired
 /// as no more than one in twenty is.
 fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
@@ -84,7 +73,7 @@ fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
         return vec![members];
     }
     let mut parts = vec![Vec::new(); 3];
-    for mut member in draining(members) {
+    for mut member in members {
         let is_whole = member.change.site.is_some_and(|it| it.1.edits.len() == member.change.edits.len());
         let is_odd = has_usual_wiring && is_whole && 20 * wirings[&member.change.wiring] <= total;
         if is_odd {
@@ -178,7 +167,7 @@ impl<'u> Gathering<'u> {
             });
         }
         let mut found = IndexMap::<(u64, Vec<usize>), Vec<Member>, RandomState>::default();
-        for (member, causes) in draining(members).zip(causes) {
+        for (member, causes) in members.into_iter().zip(causes) {
             let Change { key, change_type, .. } = member.change;
             // An edit is no effect if it is also found where nothing changed before. Nor is another opcode that
             // few functions of its cause have.
@@ -384,6 +373,7 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
             first.extract_if(.., |it| round(it).is_some()).partition(|it| round(it) == Some(true));
         [first, second, last].into_iter().for_each(|members| gathering.add(kind, members));
     }
+    gathering.causes = HashMap::default();
     let (mut described, mut ids) = (Vec::<ChangeGroup>::new(), Vec::new());
     for group in &gathering.groups {
         let mut own = gathering.describe(group, &ids);
@@ -397,7 +387,6 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
         ids.push(own.id.clone());
         described.push(own);
     }
-    gathering.causes = HashMap::default();
     let order = reading_order(&mut described, &gathering.groups);
     let members = order
         .iter()

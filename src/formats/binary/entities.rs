@@ -5,7 +5,7 @@ use super::code::instruction::Code;
 use super::image::record::{Piece, Record};
 use super::image::section::Role;
 use super::image::{Linkage, Subject};
-use super::normalize::Emitter;
+use super::normalize::emitter::Emitter;
 use super::outline::Outline;
 use super::part::Part;
 use super::read::Contents;

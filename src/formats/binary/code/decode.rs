@@ -1,7 +1,7 @@
 //! Hands a function to the decoder of its architecture.
 
 use super::instruction::{Access, Code, Function, Instruction, Operand};
-use super::{arm64, x86};
+use super::{arm64, x86, x86_text};
 use crate::formats::binary::image::address::{Location, Target};
 use crate::formats::binary::image::{Image, Machine};
 use xxhash_rust::xxh3::xxh3_64;
@@ -45,7 +45,7 @@ impl<'a> Function<'_, 'a> {
             Some(Access::Jump | Access::Call) if self.image.machine == Some(Machine::X86) => {
                 xxh3_64(&instruction.masked)
             }
-            _ if self.image.machine == Some(Machine::X86) => x86::without_registers(bytes, self.bytes),
+            _ if self.image.machine == Some(Machine::X86) => x86_text::without_registers(bytes, self.bytes),
             _ => arm64::without_registers(bytes),
         }
     }
@@ -54,7 +54,7 @@ impl<'a> Function<'_, 'a> {
     pub fn show(&self, instruction: &Instruction, operands: &[Operand]) -> String {
         let bytes = &self.bytes[instruction.offset..instruction.offset + usize::from(instruction.length)];
         if self.image.machine == Some(Machine::X86) {
-            x86::show(bytes, operands)
+            x86_text::show(bytes, operands)
         } else {
             arm64::show(bytes, &instruction.masked, operands)
         }
@@ -126,7 +126,7 @@ mod tests {
 
     #[test]
     fn registers_and_slots_are_left_out_but_no_other_offsets() {
-        let x86 = |bytes: &[u8]| x86::without_registers(bytes, &[]);
+        let x86 = |bytes: &[u8]| x86_text::without_registers(bytes, &[]);
         // mov r12, rax and mov r15, rax; mov rax, [rsp+8] and [rsp+16]; mov rax, [rbx+8] and [rbx+16]
         assert_eq!(
             [x86(b"\x49\x89\xc4"), x86(b"\x48\x8b\x44\x24\x08")],

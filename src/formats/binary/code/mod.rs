@@ -4,3 +4,4 @@ pub mod arm64;
 pub mod decode;
 pub mod instruction;
 mod x86;
+mod x86_text;
