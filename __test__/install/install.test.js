@@ -77,7 +77,7 @@ function expectCommand(options) {
     ...options,
     encoding: "utf8",
   });
-  expect([status, stdout]).toEqual([1, expect.stringContaining("sc_f_discount")]);
+  expect([status, stdout]).toEqual([1, expect.stringContaining("1  ir  discount")]);
 }
 
 test.each([
