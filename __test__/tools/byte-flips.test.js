@@ -52,3 +52,20 @@ describe.each(Object.keys(FORMS))("%s", (form) => {
     process.env.FLIPS ? 0 : undefined,
   );
 });
+
+test.each([
+  ["ELF by GNU ld, at a fixed address", ["symbol __dso_handle+8", "symbol _end+6", "symbol __TMC_END__+6"]],
+  ["stripped ELF by lld, at a fixed address", ["header of .tm_clone_table+16", "header of .tm_clone_table+17"]],
+  ["stripped PE", ["byte 132"]],
+])("in %s, no bit of the fields that place a marker or an empty table is noise", async (form, places) => {
+  const paths = [buildForm(file, form, "baseline"), buildForm(file, form, "candidate", (it) => it.toReversed())];
+  const [baseline, candidate] = paths.map((path) => fs.readFileSync(path));
+  const { placeOf } = regions(paths[1], candidate);
+  const offsets = [...candidate.keys()].filter((at) => places.includes(placeOf(at)));
+  expect(offsets).toHaveLength(places.length);
+  for (const at of offsets)
+    for (let bit = 0; bit < 8; bit++)
+      expect(await isNoise(baseline, candidate.with(at, candidate[at] ^ (1 << bit))), `${placeOf(at)} bit ${bit}`).toBe(
+        false,
+      );
+});

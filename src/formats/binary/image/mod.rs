@@ -291,7 +291,11 @@ impl<'a> Image<'a> {
             ..0 if follows_previous() => record.word("at the start of").push(Piece::Section(place.section)),
             _ if is_end => record.word("at the end of").push(Piece::Section(place.section)),
             _ if section.holds(place.offset) => record.target("at", Target::At(place)),
-            _ if ending.is_some() => record.word("at the end of").push(Piece::Section(ending.unwrap_or(0))),
+            _ if ending.is_some() => record
+                .word("at the end of")
+                .push(Piece::Section(ending.unwrap_or(0)))
+                .word("counted from")
+                .push(Piece::Section(place.section)),
             _ => record.word("beside").push(Piece::Section(place.section)).derived(address, false),
         };
         if place.offset <= 0 || is_end || ending.is_some() {

@@ -34,14 +34,10 @@ pub fn read<'a, H: ImageNtHeaders>(file: &PeFile<'a, H>, reader: &mut Reader<'_,
         .named(header.characteristics())
         .number("magic", optional.magic())
         .end_line();
-    record.derived(
-        header.pointer_to_symbol_table(),
-        header.pointer_to_symbol_table() == 0 || !names.is_empty(),
-    );
-    record.derived(
-        header.number_of_symbols(),
-        header.pointer_to_symbol_table() > 0 || header.number_of_symbols() == 0,
-    );
+    let symbols = header.pointer_to_symbol_table();
+    let follows_sections = headers.iter().all(|it| it.pointer_to_raw_data.get(LE) < symbols);
+    record.derived(symbols, symbols == 0 || follows_sections && !names.is_empty());
+    record.derived(header.number_of_symbols(), symbols > 0 || header.number_of_symbols() == 0);
     record.number("size of the optional header", header.size_of_optional_header.get(LE)).end_line();
     record
         .number("linker", optional.major_linker_version())

@@ -46,7 +46,7 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
     /// A section without bytes has the offset at which the one before it ends, or the one that its address gives.
     fn check_sections_without_bytes(&mut self) {
         let endian = self.endian;
-        let mut previous_end = 0;
+        let (mut previous_end, mut previous_address) = (0, 0);
         for (header, section) in self.headers.iter().zip(&mut self.reader.image.sections) {
             let offset: u64 = header.sh_offset(endian).into();
             if section.bytes.is_empty() && self.reader.image.is_linked {
@@ -55,10 +55,16 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
                     inside <= segment.p_memsz(endian).into()
                         && inside == offset.wrapping_sub(segment.p_offset(endian).into())
                 };
-                let is_placed = is_rounded(offset, previous_end, &[section.alignment])
-                    || self.file.elf_program_headers().iter().any(fits);
-                section.record.derived(offset, is_placed);
+                let is_in_segment = self.file.elf_program_headers().iter().any(fits);
+                let follows =
+                    |place, previous| is_in_segment || is_rounded(place, previous, &[section.alignment]);
+                // No segment vouches for the address of a section that takes no room.
+                let has_place =
+                    section.size > 0 || !section.is_mapped || follows(section.address, previous_address);
+                let is_placed = follows(offset, previous_end);
+                section.record.derived(offset, is_placed).derived(section.address, has_place);
             }
+            previous_address = section.end();
             previous_end = offset.wrapping_add(section.bytes.len() as u64);
         }
     }

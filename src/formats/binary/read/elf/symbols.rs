@@ -13,7 +13,7 @@ use crate::formats::binary::symbols::{code_address, is_mapping_symbol};
 use foldhash::{HashMap, HashSet};
 use gimli::Reader as _;
 use object::read::elf::{FileHeader, SectionHeader, Sym, SymbolTable};
-use object::{Endianness, Object, Result, SymbolIndex, elf};
+use object::{Endianness, Object, ObjectSymbol, Result, SymbolIndex, elf};
 
 /// Where an earlier entry's record is, by the symbol's name and place.
 type Earlier<'a> = HashMap<(&'a [u8], Option<Location>), Slot>;
@@ -44,6 +44,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
         if self.reader.uses_symbols {
             let referents = self.read_table(table, None, &mut earlier)?;
             self.note_marked_stretches();
+            self.note_stray_handle();
             return Ok(referents);
         }
         Ok(Vec::new())
@@ -91,6 +92,18 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
                 format!("order between the markers in {}", image.sections[section].name).into_bytes(),
                 record,
             );
+        }
+    }
+
+    /// `__dso_handle` marks nameless zeros, which look alike anywhere. Start-up code puts it before all variables.
+    fn note_stray_handle(&mut self) {
+        let image = &mut self.reader.image;
+        let handle = self.file.symbol_by_name("__dso_handle").filter(|it| it.size() == 0 && image.is_linked);
+        let Some(place) = handle.and_then(|it| image.locate(it.address())) else { return };
+        if image.symbols.iter().any(|it| it.place.section == place.section && it.place < place) {
+            let mut record = Record::default();
+            record.word("after a variable").end_line();
+            image.add_fact(Subject::Header, &b"place of __dso_handle"[..], record);
         }
     }
 
