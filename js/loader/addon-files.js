@@ -6,13 +6,28 @@ const path = require("node:path");
 
 const ROOT = path.resolve(__dirname, "../..");
 
-/** Reads the dynamic linker's name from Node's own header, which is far quicker than `process.report`. */
+/** Reads the dynamic linker's name from Node's own ELF64 headers, which is far quicker than `process.report`. */
 function usesMusl() {
-  const head = Buffer.alloc(4096);
+  const [ELFCLASS64, LITTLE_ENDIAN, PT_INTERP] = [2, 1, 3];
   const file = fs.openSync(process.execPath, "r");
-  fs.readSync(file, head);
-  fs.closeSync(file);
-  return head.includes("/ld-musl-");
+  /** @type {(position: bigint, length: number) => Buffer} */
+  const read = (position, length) => {
+    const bytes = Buffer.alloc(length);
+    fs.readSync(file, bytes, 0, length, position);
+    return bytes;
+  };
+  try {
+    const header = read(0n, 64);
+    if (header[4] !== ELFCLASS64 || header[5] !== LITTLE_ENDIAN) return false;
+    const [size, count] = [header.readUInt16LE(54), header.readUInt16LE(56)];
+    const segments = read(header.readBigUInt64LE(32), size * count);
+    for (let at = 0; at < segments.length; at += size)
+      if (segments.readUInt32LE(at) === PT_INTERP)
+        return read(segments.readBigUInt64LE(at + 8), segments.readUInt32LE(at + 32)).includes("/ld-musl-");
+    return false;
+  } finally {
+    fs.closeSync(file);
+  }
 }
 
 function platform() {
