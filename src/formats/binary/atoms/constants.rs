@@ -148,12 +148,10 @@ impl<'a> Finder<'_, 'a> {
         // Each slot stands alone, also one that the linker has left unused.
         for (index, section) in self.image.sections.iter().enumerate().filter(|(_, it)| it.role.is_data()) {
             for place in section.starts.iter().map(|&offset| Location::new(index, offset)) {
-                let is_described = section.is_slots
-                    || !self
-                        .image
-                        .notes_in(index, place.offset as usize..place.offset as usize + 1)
-                        .is_empty();
-                if is_described && self.is_nameless(place) {
+                let offset = place.offset as usize;
+                let is_described =
+                    || section.is_slots || !self.image.notes_in(index, offset..offset + 1).is_empty();
+                if self.is_nameless(place) && is_described() {
                     self.starts.entry(place).or_insert(Start { is_taken: true, ..Start::default() });
                 }
             }
