@@ -127,3 +127,40 @@ test("a Thumb function holds its own first byte", async () => {
     expect(compareExecutables(...paths.map((path) => fs.readFileSync(path)), ...texts).holder).toBe("add");
   }
 });
+
+describe("an object beside one with another function", () => {
+  const assemble = (name, target, source) => {
+    run("clang", [`--target=${target}`, "-c", file(`${name}.s`, source), "-o", file(`${name}.o`)]);
+    return file(`${name}.o`);
+  };
+  const extra = ".text\n.globl extra\nextra: .fill 32, 1, 0x50\nret\n";
+  const statuses = async (name, target, ...sources) => {
+    const { units } = await explain(...sources.map((it, side) => assemble(name + side, target, it)));
+    return units.filter((it) => it.status !== "noise").map((it) => `${it.name} ${it.status}`);
+  };
+  const table = (name) => `.type ${name},@object\n${name}: .quad 1, 2\n.size ${name}, 16\n`;
+  const reader = (offset, tables) => `.section .text.read,"ax"
+    .globl read\n.type read,@function\nread: movq first+${offset}(%rdi), %rax\nret\n.size read, .-read
+    .section .rodata.first,"a"\n${tables.map(table).join("")}`;
+
+  test("a base past the end of a table is counted from the table, if its section has no other", async () => {
+    const compare = (...sources) => statuses("biased", "x86_64-linux-gnu", ...sources);
+    const [alone, shared] = [["first"], ["first", "second"]];
+    expect(await compare(reader(24, alone), reader(24, alone) + extra)).toEqual(["extra added"]);
+    expect(await compare(reader(24, alone), reader(32, alone))).toEqual(["read changed"]);
+    expect(await compare(reader(40, shared), reader(40, shared) + extra)).toContain("read unresolved");
+  });
+
+  test("a Mach-O section of zeros may be listed before the one that it follows", async () => {
+    const source = `f: .fill 8, 1, 0x90\nret
+      .zerofill __DATA,__bss,a,64,3\n.zerofill __DATA,__common,b,8,3\n.const\nc: .quad 1\n`;
+    expect(await statuses("zeros", "x86_64-apple-macos13", source, source + extra)).toEqual(["extra added"]);
+  });
+
+  test("an empty COFF section may lie after sections that are listed later", async () => {
+    const source = `.section .text$f,"xr",one_only,f\n.globl f\nf: ret
+      .section .rdata,"dr",associative,f\n.long 1\n.section .last,"dr"\n`;
+    const found = await statuses("empty", "x86_64-windows-gnu", source, source + extra);
+    expect(found).toEqual(["extra added"]);
+  });
+});

@@ -130,8 +130,13 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         let ending = atoms
             .holder_before(location)
             .filter(|&index| atoms.list[index].range.end == offset && !is_section_end);
-        // In an object file, a place before a section is counted from its first symbol.
-        let first = || atoms.holder_at(Location { offset: 0, ..location }).filter(|_| location.offset < 0);
+        // In an object file, a table's biased base can lie outside its section. A place before that is counted
+        // from its first symbol, and a place after it from its only one.
+        let first = || {
+            let index = atoms.holder_at(Location { offset: 0, ..location })?;
+            (location.offset < 0 || offset > section.size && atoms.list[index].range.end == section.size)
+                .then_some(index)
+        };
         if let Some(index) = ending.or_else(first) {
             return self.atom(index, location);
         }

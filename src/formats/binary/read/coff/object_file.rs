@@ -14,7 +14,8 @@ pub fn read<'a, H: CoffHeader>(file: &CoffFile<'a, &'a [u8], H>, reader: &mut Re
     let (header, headers) = (file.coff_header(), file.coff_section_table().iter().as_slice());
     let names = long_names(header, reader.bytes).unwrap_or_default();
     reader.tables.extend([object::bytes_of(header), object::bytes_of_slice(headers), names]);
-    let symbols = reader.bytes.get(header.pointer_to_symbol_table() as usize..).unwrap_or_default();
+    let symbols_offset = u64::from(header.pointer_to_symbol_table());
+    let symbols = reader.bytes.get(symbols_offset as usize..).unwrap_or_default();
     reader.tables.extend(symbols.get(..header.number_of_symbols() as usize * size_of::<H::SymbolBytes>()));
     read_sections(headers, names, reader)?;
     let referents = symbols::read(file.coff_symbol_table(), headers, names, reader)?;
@@ -24,9 +25,10 @@ pub fn read<'a, H: CoffHeader>(file: &CoffFile<'a, &'a [u8], H>, reader: &mut Re
         let (section, entries) =
             (&mut reader.image.sections[index], header.coff_relocations(reader.bytes).unwrap_or_default());
         section.record.expect(header.virtual_size.get(LE), 0).expect(header.virtual_address.get(LE), 0);
-        // A section without bytes is nowhere, or where its bytes would have been.
+        // A section without bytes is nowhere, or where its bytes would have been: in its turn, or last.
         let offset = u64::from(header.pointer_to_raw_data.get(LE));
-        section.record.derived(offset, !section.bytes.is_empty() || offset == 0 || offset == end).end_line();
+        let is_in_place = !section.bytes.is_empty() || [0, end, symbols_offset].contains(&offset);
+        section.record.derived(offset, is_in_place).end_line();
         reader.tables.push(object::bytes_of_slice(entries));
         end += (section.bytes.len() + size_of_val(entries)) as u64;
         if section.role == Role::Ignored {

@@ -57,7 +57,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             let Some((segment, data)) = H::Segment::from_command(command)? else { continue };
             let (headers, first) = (segment.sections(endian, data)?, sections.len());
             for header in headers {
-                let section = self.read_section(segment, header, &sections)?;
+                let section = self.read_section(segment, header, headers)?;
                 sections.push(section);
             }
             record.expect(command.cmdsize(), (size_of::<H::Segment>() + size_of_val(headers)) as u64);
@@ -74,7 +74,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         &mut self,
         segment: &H::Segment,
         header: &'a H::Section,
-        earlier: &[Section],
+        siblings: &[H::Section],
     ) -> Result<Section<'a>> {
         let (endian, kind, role) = (self.endian, header.section_type(self.endian), role(header, self.endian));
         let (address, offset) = (header.addr(endian).into(), u64::from(header.offset(endian)));
@@ -143,12 +143,16 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
         if header.file_size(endian).is_some() {
             record.expect(offset, segment.fileoff(endian).into().wrapping_add(into_segment));
         } else {
-            let follows =
-                |other: &Section| other.end().checked_next_multiple_of(section.alignment) == Some(address);
+            // An assembler places these after all others, wherever it lists them.
+            let follows = |other: &H::Section| {
+                let end = other.addr(endian).into().wrapping_add(other.size(endian).into());
+                !std::ptr::eq(other, header)
+                    && end.checked_next_multiple_of(section.alignment) == Some(address)
+            };
             let is_last = address.wrapping_add(section.size as u64) == segment.vmsize(endian).into();
             record
                 .expect(offset, 0)
-                .derived(address, into_segment == 0 || is_last || earlier.iter().any(follows));
+                .derived(address, into_segment == 0 || is_last || siblings.iter().any(follows));
         }
         record.end_line();
         Ok(section)
