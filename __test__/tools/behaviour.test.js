@@ -154,7 +154,12 @@ test.each(
   for (const seed of times(Math.ceil(ROUNDS / 50), (index) => index)) {
     const candidate = build("candidate", toolchain, seeded(seed).shuffled(inOrder), -1);
     expect(candidate.behaviour).toBe(baseline.behaviour);
-    for (const [index, path] of candidate.files.entries())
-      expect(notNoise(await explain(baseline.files[index], path)), `seed ${seed}, ${path}`).toEqual([]);
+    for (const [index, path] of candidate.files.entries()) {
+      const { units } = await explain(baseline.files[index], path);
+      // Which table a biased base is meant for cannot be known. That of a nameless table may always be one.
+      const mayBeBiased = (unit) =>
+        /^(biased$|leading$|<function )/.test(unit.name) && /another order$/.test(unit.reason);
+      expect(notNoise({ units: units.filter((unit) => !mayBeBiased(unit)) }), `seed ${seed}, ${path}`).toEqual([]);
+    }
   }
 });

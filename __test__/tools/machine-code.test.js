@@ -148,7 +148,9 @@ describe("an object beside one with another function", () => {
     const [alone, shared] = [["first"], ["first", "second"]];
     expect(await compare(reader(24, alone), reader(24, alone) + extra)).toEqual(["extra added"]);
     expect(await compare(reader(24, alone), reader(32, alone))).toEqual(["read changed"]);
-    expect(await compare(reader(40, shared), reader(40, shared) + extra)).toContain("read unresolved");
+    expect(await compare(reader(40, shared), reader(40, shared) + extra)).toEqual(["extra added"]);
+    const grown = [...shared, "third"];
+    expect(await compare(reader(56, shared), reader(56, grown))).toContain("read unresolved");
   });
 
   test("a Mach-O section of zeros may be listed before the one that it follows", async () => {

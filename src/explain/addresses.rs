@@ -1,7 +1,7 @@
 //! Tells apart constants of equal content whose addresses the program can compare.
 //!
 //! Content alone says which constant is which, unless a side has several that are equal. Then each
-//! place that uses one votes for the constant at the same place on the other side. If every user agrees,
+//! user of one votes for the constant at the same place on the other side. If every user agrees,
 //! nothing more is needed. If not, the majority wins, and the other users have changed.
 
 use super::graph::{Graph, Labels, Partners, facing, same_text};
@@ -17,11 +17,17 @@ pub struct Votes(Vec<Sides<Id>>);
 impl Votes {
     pub fn count(graphs: &Sides<Graph>, labels: &Labels, partners: &Partners) -> Self {
         let is_addressed = |side: Side, id: Id| graphs[side].entity(id).identity == Identity::Addressed;
-        let mut repeated = HashSet::default();
+        // For each but the first of equal constants, how many come before it.
+        let (mut repeated, mut ranks) = (HashSet::default(), Sides::<HashMap<Id, usize>>::default());
         for (side, graph) in graphs.as_ref().each() {
-            let mut seen = HashSet::default();
-            let own = graph.ids().filter(|&id| is_addressed(side, id)).map(|id| labels[side][id]);
-            repeated.extend(own.filter(|&label| !seen.insert(label)));
+            let mut seen = HashMap::default();
+            for id in graph.ids().filter(|&id| is_addressed(side, id)) {
+                let rank = *seen.entry(labels[side][id]).and_modify(|rank| *rank += 1).or_insert(0);
+                if rank > 0 {
+                    repeated.insert(labels[side][id]);
+                    ranks[side].insert(id, rank);
+                }
+            }
         }
         if repeated.is_empty() {
             return Self(Vec::new());
@@ -31,22 +37,24 @@ impl Votes {
         let leads_to_repeated = graphs.baseline.contents_reaching(is_repeated);
         let named = graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, partners.baseline[id]?)));
         let mut users: Vec<Sides<Id>> = named.filter(|&pair| same_text(graphs, pair)).collect();
-        let mut counts: HashMap<Sides<Id>, usize> = HashMap::default();
+        // For each pair, its votes and its last voter.
+        let mut counts: HashMap<Sides<Id>, (usize, Option<Sides<Id>>)> = HashMap::default();
         while let Some(user) = users.pop() {
             for pair in facing(graphs, user) {
                 if leads_to_repeated[pair.baseline]
                     && Sides::from_fn(|side| labels[side][pair[side]]).are_equal()
                 {
-                    let count = counts.entry(pair).or_default();
-                    *count += 1;
-                    users.extend((*count == 1).then_some(pair));
+                    let (count, voter) = counts.entry(pair).or_default();
+                    users.extend((*count == 0).then_some(pair));
+                    *count += usize::from(voter.replace(user) != Some(user));
                 }
             }
         }
         let mut votes: Vec<_> = counts.keys().copied().filter(|pair| is_repeated(pair.baseline)).collect();
         let same_key =
             |pair: Sides<Id>| Sides::from_fn(|side| &graphs[side].entity(pair[side]).key).are_equal();
-        votes.sort_by_cached_key(|&pair| (Reverse((counts[&pair], same_key(pair))), pair));
+        let same_rank = |pair: Sides<Id>| Sides::from_fn(|side| ranks[side].get(&pair[side])).are_equal();
+        votes.sort_by_cached_key(|&pair| (Reverse((counts[&pair].0, same_key(pair), same_rank(pair))), pair));
         Self(votes)
     }
 

@@ -3,14 +3,13 @@
 use super::classify::Found;
 use super::entities::Compared;
 use super::lineage::Lineage;
-use super::matching::Matching;
 use super::request::Request;
-use super::sizes;
+use super::{layout, sizes};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::base::source::Source;
-use crate::formats::binary::entities::{Binary, Item};
+use crate::formats::binary::entities::Binary;
 use crate::formats::binary::footprint::Footprint;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::ledger::Excuse;
@@ -19,7 +18,6 @@ use crate::model::entity::Id;
 use crate::model::explanation::{Explanation, Proof, Status, Unit};
 use crate::model::hunk::Hunk;
 use crate::model::kind::Kind;
-use std::collections::BTreeSet;
 use std::path::Path;
 
 /// `sources` are in memory, and were read from `paths`.
@@ -60,8 +58,7 @@ pub fn explain(
     }
     let same_bytes = |ids: Sides<Id>| Sides::from_fn(|side| binaries[side].bytes(ids[side])).are_equal();
     let mut compared = Compared::new(binaries, same_bytes, request)?;
-    fold_alignments(binaries, &mut compared.found);
-    note_lost_alignments(&compared.matching, &mut compared.found);
+    layout::review(&compared.matching, &mut compared.found);
     compared.add_line_diffs(request)?;
     explanation.findings.sizes = Some(sizes::rows(
         binaries,
@@ -88,67 +85,6 @@ pub fn explain(
     notes.extend((is_stripped != Sides::both(false)).then(|| "a file is stripped of its symbols".into()));
     explanation.differs(units, Proof::ByUnits);
     Ok((lineage, footprints))
-}
-
-/// A section is as aligned as its most aligned symbol. So a new alignment is told with the real change that
-/// can have brought it, if there is one.
-fn fold_alignments(binaries: Sides<&Binary>, found: &mut Vec<Found>) {
-    for index in (0..found.len()).rev() {
-        let sections = Sides::from_fn(|side| match binaries[side].item(found[index].ids[side]?) {
-            (part, &Item::Alignment(section)) => {
-                Some((part.id_of_section(section), &part.image.sections[section]))
-            }
-            _ => None,
-        });
-        let Some(sections) = sections.paired().filter(|_| found[index].unit.status == Status::Changed) else {
-            continue;
-        };
-        let alignments = sections.map(|(_, section)| section.alignment);
-        let side = if alignments.baseline > alignments.candidate { Side::Baseline } else { Side::Candidate };
-        let (id, section) = sections[side];
-        let is_cause = |it: &&mut Found| {
-            let atom =
-                it.ids[side].and_then(|id| binaries[side].atom(id)).filter(|_| it.unit.status.differs());
-            atom.is_some_and(|(part, atom)| {
-                part.id_of_section(atom.section) == id
-                    && part.image.address(atom.start()) % section.alignment == 0
-            })
-        };
-        if let Some(cause) = found.iter_mut().find(is_cause) {
-            cause.unit.reason = Some(format!(
-                "{} is now aligned to {}, not {}",
-                section.name, alignments.candidate, alignments.baseline
-            ));
-            found.remove(index);
-        }
-    }
-}
-
-/// No file records a symbol's alignment. But where one side pads before a symbol, and the other has it after the
-/// same neighbour at an address that is less aligned, what it asks for has changed.
-fn note_lost_alignments(matching: &Matching<Binary>, found: &mut Vec<Found>) {
-    let (binaries, partners) = (matching.artifacts, &matching.partners.baseline);
-    let has_lost = |pair: Sides<Id>| {
-        let shown = Sides::from_fn(|side| binaries[side].shown_alignment(pair[side])).paired()?;
-        let addresses = Sides::from_fn(|side| {
-            binaries[side].atom(pair[side]).map(|(part, atom)| part.image.address(atom.start()))
-        })
-        .paired()?;
-        let is_lost = |side: Side| !addresses[side.other()].is_multiple_of(shown[side].1);
-        Some(partners[shown.baseline.0] == Some(shown.candidate.0) && Side::BOTH.into_iter().any(is_lost))
-    };
-    let pairs = matching.graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, partners[id]?)));
-    let mut lost: BTreeSet<_> = pairs.filter(|&pair| has_lost(pair) == Some(true)).collect();
-    found.retain(|it| {
-        !it.ids.paired().is_some_and(|pair| lost.contains(&pair) && it.unit.status > Status::Removed)
-    });
-    found.iter().filter_map(|it| it.ids.paired()).for_each(|pair| _ = lost.remove(&pair));
-    found.extend(lost.into_iter().map(|pair| {
-        let entity = matching.graphs.baseline.entity(pair.baseline);
-        let unit = Unit::new(entity.name.clone(), entity.unit_type, Status::Unresolved)
-            .because("it is aligned differently");
-        Found { unit, ids: pair.map(Some) }
-    }));
 }
 
 /// A unit of noise for each kind of region that is not compared and that differs.

@@ -13,6 +13,7 @@ pub mod diff;
 pub mod dumps;
 mod entities;
 mod graph;
+mod layout;
 pub mod lineage;
 mod matching;
 mod modules;

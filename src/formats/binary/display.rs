@@ -42,9 +42,15 @@ impl Presentation for Binary<'_> {
             Target::Named(name, _) => Some(name),
             target => Some(part.name_of_atom(part.atoms.holder_at(target.location()?)?)),
         };
+        let is_blank_variable = |index: usize| {
+            let (atom, section) =
+                (&part.atoms.list[index], &part.image.sections[part.atoms.list[index].section]);
+            atom.form == Form::Constant && atom.range.start >= section.bytes.len()
+        };
         let name = match *item {
             Item::Section(index) => return Shown::Name(part.image.sections[index].name.clone(), Class::Name),
             Item::Atom(index) if part.atoms.list[index].form == Form::Stub => behind_stub(index),
+            Item::Atom(index) if is_blank_variable(index) => Some(&b"<zeros>"[..]),
             _ => entity.identity.is_named().then(|| entity.name.as_bytes()),
         };
         match name {

@@ -7,13 +7,14 @@ use super::image::section::Role;
 use super::image::{Linkage, Subject};
 use super::normalize::emitter::Emitter;
 use super::outline::Outline;
-use super::part::Part;
+use super::part::{Part, Spot};
 use super::read::Contents;
 use super::{atoms, labels};
 use crate::base::error::Result;
 use crate::base::source::Source;
 use crate::base::suffixes::without_suffixes;
 use crate::base::text::Text;
+use crate::formats::bytes_text::is_text;
 use crate::formats::scriptc;
 use crate::model::artifact::{Artifact, OpenString};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
@@ -107,7 +108,8 @@ impl<'a> Binary<'a> {
             let atoms = atoms::divide(source, image, &contents.ledger)?;
             let (first, sections, by_name, placement) =
                 (binary.entities.len() as Id, Vec::new(), HashMap::default(), OnceLock::new());
-            let mut part = Part { image, atoms, first, sections, by_name, placement };
+            let layouts = vec![OnceLock::new(); image.sections.len()];
+            let mut part = Part { image, atoms, first, sections, by_name, placement, layouts };
             binary.add_atoms(&mut part);
             binary.add_sections(&mut part);
             binary.add_facts(&mut part);
@@ -225,6 +227,33 @@ impl<'a> Binary<'a> {
             part.id_of_atom(before),
             if is_padding { (gap.len() as u64 + 1).next_power_of_two() } else { 1 },
         ))
+    }
+
+    /// Where a variable or a constant that can be a table starts.
+    pub fn spot_of_data(&self, id: Id) -> Option<Spot> {
+        let (part, atom) = self.atom(id)?;
+        let is_table = matches!(atom.form, Form::Symbol(_) | Form::Constant);
+        let section = &part.image.sections[atom.section];
+        (is_table && section.role.is_data() && !section.is_slots).then(|| part.spot(atom.start()))
+    }
+
+    pub fn is_nameless_string(&self, id: Id) -> bool {
+        let text = self.bytes(id).split(|&byte| byte == 0).next().unwrap_or_default();
+        self.atom(id).is_some_and(|(_, atom)| atom.form == Form::Constant) && text.len() > 1 && is_text(text)
+    }
+
+    /// Each function with the addresses that it indexes from and that may be biased.
+    pub fn doubtful_bases(&self) -> impl Iterator<Item = (Id, Spot)> {
+        self.parts.iter().flat_map(|part| {
+            let is_jump_table = |base| {
+                part.atoms.constant_at(base).is_some_and(|it| part.atoms.list[it].form == Form::JumpTable)
+            };
+            part.atoms
+                .inner_bases
+                .iter()
+                .filter(move |it| !is_jump_table(it.place))
+                .filter_map(|it| Some((part.id_of_atom(part.atoms.holder_at(it.user)?), part.spot(it.place))))
+        })
     }
 
     pub fn bytes(&self, id: Id) -> &'a [u8] {

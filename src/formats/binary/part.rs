@@ -2,7 +2,8 @@
 
 use super::atoms::list::Atoms;
 use super::image::Image;
-use crate::base::suffixes::without_suffixes;
+use super::image::address::Location;
+use crate::base::suffixes::{stem, without_suffixes};
 use crate::model::entity::Id;
 use foldhash::HashMap;
 use std::hash::{Hash, Hasher};
@@ -19,9 +20,26 @@ pub struct Part<'a> {
     /// What a relocation's name leads to: an import, or a symbol that is not local.
     pub by_name: HashMap<&'a [u8], Id>,
     pub(super) placement: OnceLock<u64>,
+    pub(super) layouts: Vec<OnceLock<u64>>,
+}
+
+/// A place in a whole file. Only in one space do distances mean anything: a linked image, or an object's section.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Spot {
+    pub space: (Id, usize),
+    pub address: u64,
 }
 
 impl<'a> Part<'a> {
+    pub fn spot(&self, place: Location) -> Spot {
+        let section = &self.image.sections[place.section];
+        let is_apart = !self.image.is_linked || section.is_thread_local;
+        Spot {
+            space: (self.first, if is_apart { place.section + 1 } else { 0 }),
+            address: section.address.saturating_add_signed(place.offset),
+        }
+    }
+
     pub fn id_of_atom(&self, index: usize) -> Id {
         self.first + index as Id
     }
@@ -42,6 +60,18 @@ impl<'a> Part<'a> {
     pub fn section_key(&self, index: usize) -> &'a str {
         let section = &self.image.sections[index];
         &section.name[..section.own_name_length.unwrap_or(section.name.len())]
+    }
+
+    /// A hash of a section's bytes, and of where its symbols lie.
+    pub fn layout_of(&self, section: usize) -> u64 {
+        *self.layouts[section].get_or_init(|| {
+            let (mut hasher, own) = (Xxh3Default::new(), &self.image.sections[section]);
+            (own.bytes, own.size).hash(&mut hasher);
+            for holder in self.atoms.holders_in(section) {
+                (stem(self.name_of_atom(holder)), &self.atoms.list[holder].range).hash(&mut hasher);
+            }
+            hasher.finish()
+        })
     }
 
     /// A hash of where every section and symbol lies.

@@ -188,7 +188,10 @@ impl<'a> Finder<'_, 'a> {
             let Form::Symbol(symbol) = atom.form else { continue };
             // LLVM turns a private table of pointers into one of offsets, and names it so.
             let name = without_suffixes(&image.symbols[symbol].name);
-            let has_offsets = image.is_linked && (name.ends_with(b".rel") || name.starts_with(b"reltable."));
+            // In an object, offsets within one section need no relocations.
+            let is_resolved =
+                image.is_linked || image.sections[atom.section].fixups_in(atom.range.clone()).is_empty();
+            let has_offsets = is_resolved && (name.ends_with(b".rel") || name.starts_with(b"reltable."));
             atom.entries = if has_offsets { offset_table } else { relative_entries }(
                 image,
                 atom.start(),

@@ -7,7 +7,7 @@ use crate::formats::binary::code::instruction::{Access, Code, Function};
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::address::{Fixup, Location};
 use crate::formats::binary::image::ledger::Ledger;
-use crate::formats::binary::image::section::{Role, Section};
+use crate::formats::binary::image::section::{Role, Section, starts_string};
 use foldhash::HashMap;
 use std::ops::Range;
 
@@ -71,6 +71,8 @@ pub struct Atoms<'a> {
     /// Functions were found behind the symbols of others, so variables may lie behind theirs too.
     pub(super) has_lost_symbols: bool,
     pub padding: Vec<&'a [u8]>,
+    /// Where code indexes from an address at which no symbol or string starts.
+    pub inner_bases: Vec<Use>,
 }
 
 impl Atom<'_> {
@@ -202,7 +204,8 @@ impl<'a> Atoms<'a> {
         }
     }
 
-    pub(super) fn uses_in_code(&self, source: &Source, image: &Image<'a>) -> Result<Vec<Use>> {
+    /// Also notes the inner bases.
+    pub(super) fn uses_in_code(&mut self, source: &Source, image: &Image<'a>) -> Result<Vec<Use>> {
         let is_function = |atom: &&Atom| {
             image.sections[atom.section].role == Role::Code && !matches!(atom.form, Form::Alias { .. })
         };
@@ -240,9 +243,23 @@ impl<'a> Atoms<'a> {
                     user: place,
                 })
             });
-            source.check_cancelled().map(|()| uses.chain(after_fill).collect::<Vec<_>>())
+            // A field of the first element counts as the start.
+            let is_start = |place: Location| match self.holder_at(place).map(|it| &self.list[it].range) {
+                Some(range) => place.offset as usize - range.start < (range.len() / 4).clamp(1, 32),
+                None => {
+                    place.offset >= 0 && starts_string(&image.sections[place.section], place.offset as usize)
+                }
+            };
+            let bases =
+                code.indexed.iter().filter(|&&(_, place)| !is_start(place)).map(|&(instruction, place)| {
+                    let user = function.start.plus(code.instructions[instruction].offset as i64);
+                    Use { place, access: Access::Address, user }
+                });
+            source.check_cancelled().map(|()| (uses.chain(after_fill).collect(), bases.collect()))
         });
-        Ok(uses.into_iter().collect::<Result<Vec<_>>>()?.concat())
+        let (uses, bases): (Vec<Vec<Use>>, Vec<Vec<Use>>) = uses.into_iter().collect::<Result<_>>()?;
+        self.inner_bases = bases.concat();
+        Ok(uses.concat())
     }
 
     /// Cuts the pieces of code from `first` on wherever something leads, unless that is inside a known function.
@@ -309,6 +326,14 @@ impl<'a> Atoms<'a> {
         let key = sort_key(location);
         let atom = &self.list[*self.holders.get(self.starts.partition_point(|&start| start <= key))?];
         (atom.section == location.section).then_some(atom.range.start)
+    }
+
+    /// The leftovers that start within `reach` bytes after `location`.
+    pub fn leftovers_from(&self, location: Location, reach: usize) -> &[Atom<'a>] {
+        let all = &self.list[self.leftovers.clone()];
+        let [from, to] =
+            [location, location.plus(reach as i64)].map(|place| all.partition_point(|it| it.start() < place));
+        &all[from..to.max(from)]
     }
 
     /// The last constant that starts at or before `location`, if that lies in it.

@@ -11,8 +11,9 @@ pub fn offset_table<'a>(image: &Image<'a>, start: Location, range: Range<usize>)
     let section = &image.sections[start.section];
     let entries = range.clone().step_by(4).take(range.len() / 4).map_while(|offset| {
         let distance = section.number(offset, 4).filter(|&distance| distance != 0)?;
+        let leads_somewhere = |it: Location| image.is_linked || section.holds(it.offset);
         let target =
-            Some(image.relative(start, distance)).filter(|target| matches!(target, Target::At(_)))?;
+            Some(image.relative(start, distance)).filter(|it| it.location().is_some_and(leads_somewhere))?;
         Some(Fixup::new(offset, 4, target, 0))
     });
     if section.fixups_in(range.clone()).iter().any(|fixup| fixup.kind != 0) {

@@ -61,8 +61,8 @@ pub struct Code<'a> {
     pub possible_targets: Vec<Location>,
     /// Addresses that it takes, each with the offsets from there that it uses, which may lie in other variables.
     pub anchored: Vec<(Location, Range<i64>)>,
-    /// Addresses that it indexes. One may be biased, as in `table[c - 48]`, and lie before its table.
-    pub indexed: Vec<Location>,
+    /// Addresses that it indexes, each after the instruction that takes it. One may be biased, as in `table[c - 48]`, and lie before its table.
+    pub indexed: Vec<(usize, Location)>,
 }
 
 /// A function to decode.

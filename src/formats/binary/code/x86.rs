@@ -49,16 +49,19 @@ fn has_memory_operand(instruction: &iced::Instruction) -> bool {
     instruction.op_kinds().any(|kind| kind == OpKind::Memory)
 }
 
+fn is_indexed(instruction: &iced::Instruction) -> bool {
+    instruction.memory_index() != Register::None
+        || !matches!(instruction.memory_base(), Register::RIP | Register::None)
+}
+
 fn memory_access(instruction: &iced::Instruction) -> Access {
-    let is_direct = instruction.memory_index() == Register::None
-        && matches!(instruction.memory_base(), Register::RIP | Register::None);
     let float_size = match instruction.memory_size().element_type() {
         MemorySize::Float32 => 4,
         MemorySize::Float64 => 8,
         _ => 0,
     };
     match instruction.memory_size().size() {
-        size if size > 0 && is_direct => Access::Memory { size, float_size },
+        size if size > 0 && !is_indexed(instruction) => Access::Memory { size, float_size },
         _ => Access::Address,
     }
 }
@@ -119,6 +122,14 @@ impl<'a> Scan<'_, '_, 'a> {
         self.code.operands.push(Operand { instruction, target, access, kind, is_immediate });
     }
 
+    #[inline(always)]
+    fn note_indexed(&mut self, base: Held, is_indexed: bool) {
+        if let (Held::Address(operand), true) = (base, is_indexed) {
+            let Operand { instruction, target, .. } = self.code.operands[operand];
+            self.code.indexed.extend(self.function.image.resolve(target).map(|base| (instruction, base)));
+        }
+    }
+
     fn branch(&mut self, instruction: &iced::Instruction, fixup: Option<&Fixup<'a>>) {
         let Function { image, start, .. } = *self.function;
         let target = fixup.map_or_else(
@@ -164,6 +175,10 @@ impl<'a> Scan<'_, '_, 'a> {
             fixup.kind.wrapping_add(2 * at as u64),
             !is_displacement,
         );
+        self.note_indexed(
+            Held::Address(self.code.operands.len() - 1),
+            is_displacement && is_indexed(instruction),
+        );
     }
 
     fn displacement(&mut self, instruction: &iced::Instruction, fields: iced::ConstantOffsets) {
@@ -182,13 +197,11 @@ impl<'a> Scan<'_, '_, 'a> {
         };
         match target {
             Some(target) => {
-                let is_indexed = base != Register::RIP
-                    && (base != Register::None || instruction.memory_index() != Register::None);
-                self.code.indexed.extend(target.location().filter(|_| is_indexed));
                 let faults = target
                     .location()
                     .is_some_and(|it| !image.address(it).is_multiple_of(required_alignment(instruction)));
-                self.add(field, target, memory_access(instruction), 2 * u64::from(faults), false)
+                self.add(field, target, memory_access(instruction), 2 * u64::from(faults), false);
+                self.note_indexed(Held::Address(self.code.operands.len() - 1), is_indexed(instruction));
             }
             None if matches!(base, Register::RSP | Register::None) => {}
             None => self.note_number(field.0, value as i64, false, i8::try_from(value as i64).is_ok()),
@@ -286,6 +299,7 @@ impl<'a> Scan<'_, '_, 'a> {
     fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
         let (base, destination) =
             (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
+        self.note_indexed(self.held[slot(instruction.memory_index())], true);
         // Most instructions only replace what their register held.
         let is_plain = base == Held::Nothing && !has_operand && !instruction.has_segment_prefix();
         if is_plain && instruction.op0_kind() != OpKind::Register && instruction.mnemonic() != Mnemonic::Call
@@ -299,11 +313,7 @@ impl<'a> Scan<'_, '_, 'a> {
         // Windows keeps the blocks of thread-locals in a list at `gs:0x58`.
         self.uses_thread_block |=
             instruction.segment_prefix() == Register::GS && instruction.memory_displacement64() == 0x58;
-        if let Held::Address(operand) = base
-            && instruction.memory_index() != Register::None
-        {
-            self.code.indexed.extend(self.code.operands[operand].target.location());
-        }
+        self.note_indexed(base, instruction.memory_index() != Register::None);
         if let (true, Held::Offset(index)) = (in_thread, base)
             && let Some(number) = self.wide_numbers.iter_mut().rfind(|number| number.instruction == index)
         {
@@ -339,6 +349,9 @@ impl<'a> Scan<'_, '_, 'a> {
                     .unwrap_or_default()
             }
             (Mnemonic::Add, _) => {
+                for summand in [destination, slot(instruction.op1_register())] {
+                    self.note_indexed(self.held[summand], instruction.op1_kind() != OpKind::Immediate8to64);
+                }
                 if let [Held::Entry(a), Held::Address(b)] | [Held::Address(a), Held::Entry(b)] =
                     [self.held[destination], self.held[slot(instruction.op1_register())]]
                     && a == b
@@ -440,7 +453,9 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
         if has_operand && instruction.mnemonic() == Mnemonic::Lea {
             scan.notice_jump_table();
         }
-        scan.track(&instruction, has_operand);
+        if !is_nop {
+            scan.track(&instruction, has_operand);
+        }
     }
     scan.resolve_wide_numbers();
     code.end = decoder.position();

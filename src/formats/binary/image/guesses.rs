@@ -3,9 +3,9 @@
 //! A number that is taken for a pointer is compared by what it points to, so a wrong guess makes moved
 //! code look changed. One that is not is compared by its value, and by what lies there if it is plausible.
 
-use super::Image;
 use super::address::{Fixup, Location, POINTER, Target};
-use super::section::{Role, Section, starts_string};
+use super::section::{Role, starts_string};
+use super::{Image, Machine};
 use crate::formats::bytes_text::is_text;
 
 /// A pointer rarely leads further than this into a variable, and the entries of a table lie closer.
@@ -23,9 +23,8 @@ fn is_round(value: u64) -> bool {
     value.trailing_zeros() >= 16 || value.trailing_ones() >= 16 || (value ^ value << 1).count_ones() <= 4
 }
 
-/// Whether the bytes before `offset` are those with which x86-64 functions end. Small ones are not aligned.
-fn follows_function(section: &Section, offset: usize) -> bool {
-    let before = section.slice(offset.saturating_sub(5)..offset);
+/// Whether these bytes are those with which x86-64 functions end.
+fn ends_x86_function(before: &[u8]) -> bool {
     let stops = matches!(before, [.., 0xc3 | 0xcc | 0xf4] | [.., 0x0f, 0x0b] | [.., 0xcc, 0x90]);
     stops
         || matches!(
@@ -42,12 +41,30 @@ impl Image<'_> {
         self.fixed_extents = Some(extents);
     }
 
+    /// Small functions are not aligned, so only the bytes before one tell that it starts.
+    fn follows_function(&self, place: Location) -> bool {
+        let offset = place.offset as usize;
+        let before = self.sections[place.section].slice(offset.saturating_sub(5)..offset);
+        match (self.machine, before) {
+            // `ret` or `br`, and `b` or `bl` to somewhere near.
+            (Some(Machine::Arm64), [.., 0x1f | 0x5f, 0xd6] | [.., 0x14 | 0x17 | 0x94 | 0x97]) => {
+                offset.is_multiple_of(4)
+            }
+            (Some(Machine::Arm64), _) => false,
+            _ => ends_x86_function(before),
+        }
+    }
+
     /// What `value` points to, if it is probably an address. `is_used_as_address` settles that.
     pub fn guess_pointer(&self, value: u64, is_used_as_address: bool) -> Option<Location> {
         let extents = self.fixed_extents.as_ref()?;
         let location = self.locate(value)?;
         let (section, depth) = (&self.sections[location.section], depth(extents, location));
         let is_plausible = match section.role {
+            // Static start-up code registers the unwind entries from its own on.
+            Role::Table if section.name == ".eh_frame" => {
+                location.offset < 256 && value % 4 == 0 && !is_round(value)
+            }
             Role::Table | Role::Ignored => false,
             _ if is_used_as_address => true,
             _ if depth == Some(0) => value.trailing_zeros() < 20 || value.count_ones() > 2,
@@ -55,7 +72,7 @@ impl Image<'_> {
                 section.is_stubs && location.offset % 8 == 0
                     || depth.is_none()
                         && !is_round(value)
-                        && (location.offset % 16 == 0 || follows_function(section, location.offset as usize))
+                        && (location.offset % 16 == 0 || self.follows_function(location))
             }
             _ if is_round(value) => {
                 value.count_ones() > 1 && starts_string(section, location.offset as usize)

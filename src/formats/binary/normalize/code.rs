@@ -12,6 +12,9 @@ use std::ops::Range;
 /// How far before a table the base from which it is indexed may lie.
 const LARGEST_BIAS: usize = 256;
 
+/// That of a `switch` whose cases start at a small number.
+const SMALL_BIAS: usize = 32;
+
 impl<'a, S: Sink> Emitter<'_, 'a, S> {
     pub(super) fn code(&mut self, atom: &'a Atom<'a>, code: &Code<'a>, name: &[u8]) {
         let Some((function, outline)) = self.function else { return };
@@ -83,7 +86,7 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
                 self.sink.end_line(atom.range.len() as u64);
             }
         }
-        for &base in &code.indexed {
+        for &(_, base) in &code.indexed {
             let is_inside = atoms.holder_before(base).is_some_and(|it| atoms.list[it].start() != base)
                 && atoms.constant_at(base).is_none();
             let next = atoms
@@ -96,6 +99,14 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
                 &name.unwrap_or_default(),
                 "it indexes from an address that may be meant for the variable after it, which is another",
             );
+            for table in atoms.leftovers_from(base, if is_inside { SMALL_BIAS } else { 0 }) {
+                let bytes = image.sections[table.section]
+                    .slice(table.range.start..table.range.end.min(table.range.start + LARGEST_BIAS));
+                self.sink.uncertain(
+                    bytes,
+                    "it indexes from an address that may be meant for the bytes after it, which differ",
+                );
+            }
         }
         let holder_name = |place: Location| atoms.holder_at(place).map(|index| self.part.name_of_atom(index));
         for &place in &code.possible_targets {

@@ -154,7 +154,11 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         if section.size == 0 || !section.role.is_content() || section.is_ordered && section.role.is_data() {
             self.offset(location.offset);
         } else {
-            self.unverified(location.offset as u64, "it refers to a place that no symbol holds");
+            // A relocation leads nowhere but into its own section.
+            let layout =
+                if image.is_linked { self.part.placement() } else { self.part.layout_of(location.section) };
+            let meaning = [location.offset as u64, layout].map(u64::to_le_bytes);
+            self.sink.uncertain(meaning.as_flattened(), "it refers to a place that no symbol holds");
         }
     }
 

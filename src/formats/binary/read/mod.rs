@@ -103,7 +103,9 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, symbols: Symbols) ->
             .then_with(|| a.name.cmp(&b.name))
     });
     image.notes.sort_by_key(|note| note.place);
-    image.has_rust = image.symbols.iter().any(|symbol| symbol.name.contains_str(b"4core3fmt"));
+    image.has_rust = image.symbols.iter().any(|symbol| symbol.name.contains_str(b"4core3fmt"))
+        // The standard library's panics name its source files.
+        || image.is_stripped && image.sections.iter().any(|it| it.role == Role::Constants && it.bytes.contains_str(b"/rustc/"));
     if !image.is_linked {
         find_own_sections(&mut image);
     }

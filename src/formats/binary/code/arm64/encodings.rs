@@ -32,6 +32,7 @@ pub const MOVZ_ZERO_SHIFTED: Encoding = Encoding::new(0xffff_ffe0, 0xd2a0_0000);
 /// `mrs xN, tpidr_el0`
 pub const READ_THREAD_POINTER: Encoding = Encoding::new(0xffff_ffe0, 0xd53b_d040);
 pub const LOAD_LITERAL: Encoding = Encoding::new(0x3b00_0000, 0x1800_0000);
+pub const INDEXED_ACCESS: Encoding = Encoding::new(0x3b20_0c00, 0x3820_0800);
 pub const LDRSW_INDEXED: Encoding = Encoding::new(0xffe0_0c00, 0xb8a0_0800);
 /// A load or a store with an unsigned offset, and two of its kinds.
 pub const OFFSET_ACCESS: Encoding = Encoding::new(0x3b00_0000, 0x3900_0000);

@@ -49,6 +49,8 @@ pub struct Flow<'f, 'i, 'a> {
     pub is_partial: Vec<bool>,
     /// For each instruction, the one whose address it adds a constant to, and all that has been added.
     pub anchored: Vec<Option<(usize, i64)>>,
+    /// The same for each instruction that adds a register.
+    pub indexed: Vec<Option<(usize, i64)>>,
 }
 
 impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
@@ -56,9 +58,9 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
         let words = function.bytes.as_chunks::<4>().0;
         let effects = words.iter().map(|&word| effect(u32::from_le_bytes(word))).collect();
         let (completed, is_partial) = (vec![None; words.len()], vec![false; words.len()]);
-        let anchored = vec![None; words.len()];
+        let (anchored, indexed) = (vec![None; words.len()], vec![None; words.len()]);
         let mut flow =
-            Self { function, effects, entries: HashMap::default(), completed, is_partial, anchored };
+            Self { function, effects, entries: HashMap::default(), completed, is_partial, anchored, indexed };
         flow.run();
         flow
     }
@@ -124,6 +126,8 @@ impl<'f, 'i, 'a> Flow<'f, 'i, 'a> {
         self.anchored[index] = anchor
             .zip(self.effects[index].offset)
             .map(|((anchor, offset), more)| (anchor, offset.wrapping_add(more)));
+        self.indexed[index] =
+            anchor.filter(|_| INDEXED_ACCESS.has(word) || ADD_SHIFTED_OR_EXTENDED.has(word));
         let place = self.function.start.offset as usize + index * 4;
         let is_relocated =
             || !image.sections[self.function.start.section].fixups_in(place..place + 4).is_empty();

@@ -86,15 +86,17 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
             code.operands.push(operand(other.target, Access::Address, kind(other)));
         }
     }
+    let taken_at = |instruction: usize| {
+        let operand = code.operands.get(code.operands.partition_point(|it| it.instruction < instruction))?;
+        image.resolve(operand.target)
+    };
     for ((anchor, offset), effect) in
         flow.anchored.iter().zip(&flow.effects).filter_map(|(it, effect)| Some((it.as_ref()?, effect)))
     {
-        let operand = code.operands.get(code.operands.partition_point(|it| it.instruction < *anchor));
-        code.anchored.extend(
-            operand.and_then(|it| {
-                Some((image.resolve(it.target)?, *offset..offset.saturating_add(effect.width)))
-            }),
-        );
+        code.anchored.extend(taken_at(*anchor).map(|it| (it, *offset..offset.saturating_add(effect.width))));
+    }
+    for &(anchor, offset) in flow.indexed.iter().flatten() {
+        code.indexed.extend(taken_at(anchor).map(|it| (anchor, it.plus(offset))));
     }
     if image.fixed_extents.is_some() {
         note_wide_numbers(function, &flow.effects, code);
