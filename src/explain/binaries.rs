@@ -14,6 +14,7 @@ use crate::formats::binary::footprint::Footprint;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::ledger::Excuse;
 use crate::formats::binary::read::{Symbols, debug_link, read};
+use crate::formats::binary::templates::Templates;
 use crate::model::entity::Id;
 use crate::model::explanation::{Explanation, Proof, Status, Unit};
 use crate::model::hunk::Hunk;
@@ -49,7 +50,10 @@ pub fn explain(
     if let Some(side) = only_named {
         contents[side] = read(sources[side], Symbols::None)?;
     }
-    let binaries = parallel::both(work, |side| Binary::new(sources[side], &contents[side])).transpose()?;
+    let own_templates = Templates::default();
+    let templates = request.cache.map_or(&own_templates, |it| &it.templates);
+    let binaries =
+        parallel::both(work, |side| Binary::new(sources[side], &contents[side], templates)).transpose()?;
     let binaries = binaries.as_ref();
     if request.first_difference.is_none() && sources.map(Source::in_memory).are_equal() {
         explanation.findings.sizes =

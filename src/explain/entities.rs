@@ -84,7 +84,7 @@ impl<A: Presentation> Compared<'_, A> {
         let artifacts = self.matching.artifacts;
         // Only in machine code do positions count from the function's start, so that they hold in any file.
         let cache = request.cache.filter(|_| A::SYNTAX.is_machine_code);
-        let lock = || cache.map(|cache| cache.lock().expect("nothing panics while holding it"));
+        let lock = || cache.map(|cache| cache.diffs.lock().expect("nothing panics while holding it"));
         self.add_diffs(
             request,
             || artifacts.map(Shared::new),

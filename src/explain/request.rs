@@ -3,12 +3,17 @@
 use super::diff::options::{Hunks, Wanted};
 use super::lineage::Lineage;
 use crate::base::hash::Hash;
+use crate::formats::binary::templates::Templates;
 use crate::model::explanation::{Diff, Unit};
 use foldhash::HashMap;
 use std::sync::Mutex;
 
-/// The diffs of machine code that a report has made. A change to a runtime is in every program that links it.
-pub type DiffCache = Mutex<HashMap<(Hash, Wanted), Diff>>;
+/// What a report has learnt of machine code. A runtime, and any change to it, is in every program that links it.
+#[derive(Default)]
+pub struct Cache {
+    pub diffs: Mutex<HashMap<(Hash, Wanted), Diff>>,
+    pub templates: Templates,
+}
 
 #[derive(Clone, Copy, Default)]
 pub struct Request<'r> {
@@ -19,7 +24,7 @@ pub struct Request<'r> {
     pub earlier: Option<&'r Lineage>,
     /// A later stage will want the same of this one.
     pub wants_lineage: bool,
-    pub cache: Option<&'r DiffCache>,
+    pub cache: Option<&'r Cache>,
     /// The first differing byte, if the caller has looked for it.
     pub first_difference: Option<usize>,
 }

@@ -4,7 +4,7 @@ use super::policy::Rules;
 use crate::base::source::Cancel;
 use crate::base::text::Text;
 use crate::explain::diff::options::Hunks;
-use crate::explain::request::DiffCache;
+use crate::explain::request::Cache;
 use serde::Deserialize;
 use std::sync::Arc;
 use std::sync::atomic::AtomicUsize;
@@ -32,5 +32,5 @@ pub struct Job {
     pub options: Options,
     pub cancel: Cancel,
     pub progress: Arc<Progress>,
-    pub diffs: DiffCache,
+    pub cache: Cache,
 }

@@ -31,7 +31,7 @@ pub struct Program {
 fn explain(files: &mut [File], kind: Kind, earlier: &Earlier, wants_lineage: bool, job: &Job) {
     // Machine code that follows from an earlier change is only counted, which spares most of its diffs.
     let wants_sites = |unit: &Unit| kind != Kind::Binary || earlier.change(kind, unit).is_none();
-    let (hunks, cache) = (job.options.hunks, Some(&job.diffs));
+    let (hunks, cache) = (job.options.hunks, Some(&job.cache));
     let request = Request {
         hunks,
         wants_sites: Some(&wants_sites),

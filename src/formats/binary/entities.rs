@@ -1,14 +1,13 @@
 //! A binary as entities: the atoms, the sections and the facts of all its images.
 
 use super::atoms::list::{Atom, Form};
-use super::code::instruction::Code;
 use super::image::record::{Piece, Record};
 use super::image::section::Role;
 use super::image::{Linkage, Subject};
 use super::normalize::emitter::Emitter;
-use super::outline::Outline;
 use super::part::{Part, Spot};
 use super::read::Contents;
+use super::templates::{Decoded, Templates};
 use super::{atoms, labels};
 use crate::base::error::Result;
 use crate::base::source::Source;
@@ -101,15 +100,15 @@ impl Part<'_> {
 }
 
 impl<'a> Binary<'a> {
-    pub fn new(source: &'a Source<'a>, contents: &'a Contents<'a>) -> Result<Self> {
+    pub fn new(source: &'a Source<'a>, contents: &'a Contents<'a>, templates: &'a Templates) -> Result<Self> {
         let (parts, entities, items, promoted) = Default::default();
         let mut binary = Self { source, contents, parts, entities, items, promoted };
         for image in &contents.images {
-            let atoms = atoms::divide(source, image, &contents.ledger)?;
+            let atoms = atoms::divide(source, image, &contents.ledger, templates)?;
             let (first, sections, by_name, placement) =
                 (binary.entities.len() as Id, Vec::new(), HashMap::default(), OnceLock::new());
             let layouts = vec![OnceLock::new(); image.sections.len()];
-            let mut part = Part { image, atoms, first, sections, by_name, placement, layouts };
+            let mut part = Part { image, atoms, templates, first, sections, by_name, placement, layouts };
             binary.add_atoms(&mut part);
             binary.add_sections(&mut part);
             binary.add_facts(&mut part);
@@ -245,13 +244,10 @@ impl<'a> Binary<'a> {
     /// Each function with the addresses that it indexes from and that may be biased.
     pub fn doubtful_bases(&self) -> impl Iterator<Item = (Id, Spot)> {
         self.parts.iter().flat_map(|part| {
-            let is_jump_table = |base| {
-                part.atoms.constant_at(base).is_some_and(|it| part.atoms.list[it].form == Form::JumpTable)
-            };
             part.atoms
                 .inner_bases
                 .iter()
-                .filter(move |it| !is_jump_table(it.place))
+                .filter(|it| !part.atoms.jump_tables.contains_key(&it.place))
                 .filter_map(|it| Some((part.id_of_atom(part.atoms.holder_at(it.user)?), part.spot(it.place))))
         })
     }
@@ -263,7 +259,7 @@ impl<'a> Binary<'a> {
 
 impl<'a> Artifact for Binary<'a> {
     type Scratch<'m>
-        = (Code<'m>, Outline)
+        = Decoded<'m>
     where
         Self: 'm;
 
@@ -291,18 +287,13 @@ impl<'a> Artifact for Binary<'a> {
         Some(OpenString { bytes, length: atom.range.len() + atom.trailer, is_message })
     }
 
-    fn normalize<'m>(
-        &'m self,
-        (code, outline): &mut Self::Scratch<'m>,
-        id: Id,
-        sink: &mut impl Sink,
-    ) -> Result<()> {
+    fn normalize<'m>(&'m self, decoded: &mut Self::Scratch<'m>, id: Id, sink: &mut impl Sink) -> Result<()> {
         self.source.check_cancelled()?;
         let (part, item) = self.item(id);
         let is_terse = !self.entities[id as usize].identity.is_named() && matches!(item, Item::Atom(_));
         let mut emitter = Emitter::new(part, sink, is_terse);
         match item {
-            Item::Atom(index) => emitter.whole_atom(&part.atoms.list[*index], code, outline),
+            Item::Atom(index) => emitter.whole_atom(&part.atoms.list[*index], decoded),
             Item::Section(index) => emitter.whole_section(*index),
             Item::Alignment(index) => {
                 emitter.alignment(*index);

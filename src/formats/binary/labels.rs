@@ -2,18 +2,18 @@
 
 use super::atoms::list::Form;
 use super::code::decode::stub_target;
-use super::code::instruction::{Access, Code, Function, Operand};
+use super::code::instruction::{Access, Function, Operand};
 use super::image::address::Target;
 use super::image::section::Role;
 use super::part::Part;
-use crate::base::hash::mix;
+use super::templates::Decoded;
 use crate::base::parallel;
 use crate::base::text::Text;
 use crate::formats::bytes_text::leading_text;
 use crate::formats::{nameless, scriptc};
 
 /// A label for each atom that is nameless code, if that can be decoded.
-pub fn of_atoms(Part { image, atoms, .. }: &Part) -> Vec<Option<Text>> {
+pub fn of_atoms(Part { image, atoms, templates, .. }: &Part) -> Vec<Option<Text>> {
     let bytes: usize = atoms.list.iter().filter(|it| it.form == Form::Code).map(|it| it.range.len()).sum();
     let string = |operand: &Operand| {
         let place = operand.target.location().filter(|it| {
@@ -21,26 +21,30 @@ pub fn of_atoms(Part { image, atoms, .. }: &Part) -> Vec<Option<Text>> {
         })?;
         leading_text(image.bytes_from(place)).or_else(|| scriptc::text_of_string(image.bytes_from(place)))
     };
-    parallel::map_with(atoms.list.len(), parallel::threads_for(bytes * 16), Code::default, |code, index| {
-        let atom = Some(&atoms.list[index]).filter(|it| it.form == Form::Code && image.machine.is_some())?;
-        Function::new(image, atom.section, atom.range.clone()).decode(code);
-        let shape = code
-            .instructions
-            .iter()
-            .filter(|it| !it.is_padding)
-            .fold(0, |shape, it| mix(shape, u128::from_le_bytes(it.masked) as u64));
-        let import = code.operands.iter().find_map(|operand| {
-            let through_table =
-                operand.target.location().and_then(|place| match image.sections[place.section].is_stubs {
-                    true => stub_target(image, place),
-                    false => image.fixup_at(place).map(|it| it.target),
+    parallel::map_with(
+        atoms.list.len(),
+        parallel::threads_for(bytes * 16),
+        Decoded::default,
+        |decoded, index| {
+            let atom =
+                Some(&atoms.list[index]).filter(|it| it.form == Form::Code && image.machine.is_some())?;
+            let hashes =
+                templates.scan(&Function::new(image, atom.section, atom.range.clone()), atom, atoms, decoded);
+            let (code, shape) = (&decoded.code, hashes.map_or_else(|| decoded.code.shape(), |it| it.shape));
+            let import = code.operands.iter().find_map(|operand| {
+                let through_table = operand.target.location().and_then(|place| {
+                    match image.sections[place.section].is_stubs {
+                        true => stub_target(image, place),
+                        false => image.fixup_at(place).map(|it| it.target),
+                    }
                 });
-            if let Target::Named(name, _) = through_table.unwrap_or(operand.target) {
-                Some(name).filter(|it| !it.starts_with(b"<") && *it != b"0")
-            } else {
-                None
-            }
-        });
-        Some(nameless::label(shape, code.operands.iter().find_map(string), import))
-    })
+                if let Target::Named(name, _) = through_table.unwrap_or(operand.target) {
+                    Some(name).filter(|it| !it.starts_with(b"<") && *it != b"0")
+                } else {
+                    None
+                }
+            });
+            Some(nameless::label(shape, code.operands.iter().find_map(string), import))
+        },
+    )
 }

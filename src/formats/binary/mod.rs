@@ -19,6 +19,8 @@ mod outline;
 pub mod part;
 pub mod read;
 pub mod shapes;
+mod skeleton;
 pub mod symbol;
 pub mod symbols;
+pub mod templates;
 pub mod thin;

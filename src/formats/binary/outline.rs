@@ -1,38 +1,42 @@
 //! Which of a function's instructions count, and which of them something leads to.
 
-use super::atoms::list::{Atoms, Form};
+use super::atoms::list::{Atom, Atoms};
 use super::code::instruction::{Access, Code, Function, Operand};
-use super::image::address::{Location, Target};
+use super::image::address::Location;
+use super::skeleton::Skeleton;
+use crate::base::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 #[derive(Default)]
 pub struct Outline {
     /// Indexes of the instructions that are no padding.
     pub kept: Vec<usize>,
-    /// The start and the end of each of those.
-    spans: Vec<[usize; 2]>,
-    /// Where the last of them ends.
-    pub length: usize,
     /// The code computes with its own addresses, so distances in it matter.
     pub keeps_distances: bool,
     pub labels: Vec<usize>,
-    /// For each 64 bytes: how many labels lie before them, and a bit for each among them.
-    label_index: Vec<(usize, u64)>,
-    /// The atoms that are its jump tables.
+    pub skeleton: Arc<Skeleton>,
+    /// The atoms that are its jump tables, and where in the function they lead.
     pub tables: Vec<usize>,
+    pub cases: Vec<usize>,
     /// The places that its operands name in full, if any names only a page.
     pub completed: Vec<Location>,
+    hasher: Hasher,
 }
 
 impl Outline {
-    pub fn read(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
-        self.find_labels(function, atoms, code);
+    pub fn read(&mut self, function: &Function, atom: &Atom, atoms: &Atoms, code: &Code) {
+        self.find_tables(function, atoms, code);
+        self.labels.clone_from(&self.cases);
+        let targets = code.operands.iter().filter(|it| it.access != Access::Partial);
+        self.labels.extend(targets.filter_map(|it| function.offset_of(it.target)).filter(|&it| it > 0));
+        let mut skeleton = Skeleton::new(function.bytes.len());
+        skeleton.set_labels(&mut self.labels, &code.instructions);
         let (instructions, section) =
             (&code.instructions[..], &function.image.sections[function.start.section]);
-        let is_exact = atoms.holder_at(function.start).is_some_and(|atom| atoms.list[atom].is_exact);
         let last_label = self.labels.last().copied().unwrap_or(0);
         let count = instructions
             .iter()
-            .rposition(|it| is_exact || !it.is_padding || it.offset <= last_label)
+            .rposition(|it| atom.is_exact || !it.is_padding || it.offset <= last_label)
             .map_or(0, |last| last + 1);
         let takes_own_address = |it: &Operand| {
             !matches!(it.access, Access::Jump | Access::Call) && function.offset_of(it.target) > Some(0)
@@ -41,6 +45,9 @@ impl Outline {
         self.kept.clear();
         let mut index = 0;
         while index < count {
+            let others = instructions[index..count].iter().take_while(|it| !it.is_nop).count();
+            self.kept.extend(index..index + others);
+            index += others;
             let nops = instructions[index..count].iter().take_while(|it| it.is_nop).count();
             let aligns_label = || {
                 let (start, end) = (instructions[index].offset, instructions.get(index + nops)?.offset);
@@ -49,17 +56,11 @@ impl Outline {
                 Some(most >= 7 && end - start <= most && first_label == Some(&end) && start > 0)
             };
             let is_alignment = nops > 0 && !self.keeps_distances && aligns_label() == Some(true);
-            self.kept.extend((index..index + nops.max(1)).filter(|_| !is_alignment));
-            index += nops.max(1);
+            self.kept.extend((index..index + nops).filter(|_| !is_alignment));
+            index += nops;
         }
-        self.spans.clear();
-        self.spans.extend(
-            self.kept
-                .iter()
-                .map(|&index| &instructions[index])
-                .map(|it| [it.offset, it.offset + usize::from(it.length)]),
-        );
-        self.length = self.spans.last().map_or(0, |span| span[1]);
+        skeleton.set_instructions(self.kept.iter().map(|&index| &instructions[index]));
+        self.skeleton = Arc::new(skeleton);
         self.completed.clear();
         if code.operands.iter().any(|it| it.access == Access::Partial && it.kind != 0) {
             self.completed.extend(
@@ -72,55 +73,56 @@ impl Outline {
         }
     }
 
-    fn find_labels(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
-        self.labels.clear();
+    pub fn find_tables(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
+        self.cases.clear();
         self.tables.clear();
-        for operand in code.operands.iter().filter(|it| it.access != Access::Partial) {
-            if let Some(offset) = function.offset_of(operand.target) {
-                self.labels.extend((offset > 0).then_some(offset));
-            } else if matches!(operand.access, Access::Address | Access::OffsetTable)
-                && let Some(index) = operand.target.location().and_then(|place| atoms.constant_at(place))
-                && let table = &atoms.list[index]
-                && table.form == Form::JumpTable
-                && operand.target == Target::At(table.start())
+        for operand in &code.operands {
+            if matches!(operand.access, Access::Address | Access::OffsetTable)
+                && let Some(index) =
+                    operand.target.location().and_then(|place| atoms.jump_tables.get(&place).copied())
                 && !self.tables.contains(&index)
             {
+                let table = &atoms.list[index];
                 let section = &function.image.sections[table.section];
                 let entries = if table.entries.is_empty() {
                     section.fixups_in(table.range.clone())
                 } else {
                     &table.entries
                 };
-                self.labels.extend(
+                self.cases.extend(
                     entries.iter().filter_map(|entry| function.offset_of(entry.target)).filter(|&it| it > 0),
                 );
                 self.tables.push(index);
             }
         }
-        self.label_index.clear();
-        self.label_index.resize(function.bytes.len() / 64 + 1, (0, 0));
-        self.labels.drain(..).for_each(|label| self.label_index[label / 64].1 |= 1 << (label % 64));
-        // A place inside an instruction is no label.
-        let offsets = code.instructions.iter().map(|it| it.offset);
-        self.labels
-            .extend(offsets.filter(|offset| self.label_index[offset / 64].1 >> (offset % 64) & 1 == 1));
-        self.label_index.fill((0, 0));
-        for (number, label) in self.labels.iter().enumerate().rev() {
-            self.label_index[label / 64] = (number, self.label_index[label / 64].1 | 1 << (label % 64));
+    }
+
+    /// A hash of the instructions that count, with their labels and the jumps to those. Leaves in `code` the other
+    /// operands, which the hash only marks.
+    pub fn digest(&mut self, function: &Function, code: &mut Code) -> Hash {
+        let Self { kept, labels, skeleton, hasher, keeps_distances, .. } = self;
+        let label_of = |operand: &Operand| skeleton.label_at(function.offset_of(operand.target)?);
+        let (mut operands, mut labels) = (code.operands.iter().peekable(), labels.iter().peekable());
+        for &index in kept.iter() {
+            let instruction = &code.instructions[index];
+            let has_label = labels.next_if_eq(&&instruction.offset).is_some();
+            let mut record = [0; 17];
+            record[0] = u8::from(has_label) << 5 | if *keeps_distances { instruction.length } else { 0 };
+            record[1..].copy_from_slice(&instruction.masked);
+            hasher.write(&record);
+            while let Some(operand) = operands.next_if(|it| it.instruction == index) {
+                match label_of(operand) {
+                    _ if operand.is_completed_later() => {}
+                    Some(label) => {
+                        hasher.write(&[0x40]);
+                        hasher.write([operand.kind, label as u64].map(u64::to_le_bytes).as_flattened());
+                    }
+                    None => hasher.write(&[0x80]),
+                }
+                hasher.drain();
+            }
         }
-    }
-
-    pub fn label_at(&self, offset: usize) -> Option<usize> {
-        let (before, bits) = *self.label_index.get(offset / 64)?;
-        (bits >> (offset % 64) & 1 == 1)
-            .then(|| before + (bits & ((1 << (offset % 64)) - 1)).count_ones() as usize)
-    }
-
-    /// An offset as the number of instructions before it, and the bytes beyond those if it is not between two.
-    pub fn position(&self, offset: u64) -> (u64, u64) {
-        let count = self.spans.partition_point(|span| span[1] as u64 <= offset);
-        let previous_end = count.checked_sub(1).map_or(0, |last| self.spans[last][1] as u64);
-        let is_between = self.spans.get(count).is_some_and(|next| next[0] as u64 == offset);
-        (count as u64, if is_between { 0 } else { offset - previous_end })
+        code.operands.retain(|it| !it.is_completed_later() && label_of(it).is_none());
+        hasher.finish()
     }
 }

@@ -3,6 +3,7 @@
 use super::atoms::list::Atoms;
 use super::image::Image;
 use super::image::address::Location;
+use super::templates::Templates;
 use crate::base::suffixes::{stem, without_suffixes};
 use crate::model::entity::Id;
 use foldhash::HashMap;
@@ -13,6 +14,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 pub struct Part<'a> {
     pub image: &'a Image<'a>,
     pub atoms: Atoms<'a>,
+    pub(super) templates: &'a Templates,
     /// The id of its first atom.
     pub(super) first: Id,
     /// The ids of each section and of its alignment.

@@ -265,6 +265,7 @@ impl<'a> Finder<'_, 'a> {
                 })
             }) {
                 atom.form = Form::JumpTable;
+                self.atoms.jump_tables.insert(place, self.atoms.list.len());
             }
             self.atoms.list.push(atom);
         }

@@ -3,11 +3,12 @@
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::source::Source;
-use crate::formats::binary::code::instruction::{Access, Code, Function};
+use crate::formats::binary::code::instruction::{Access, Function};
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::address::{Fixup, Location};
 use crate::formats::binary::image::ledger::Ledger;
 use crate::formats::binary::image::section::{Role, Section, starts_string};
+use crate::formats::binary::templates::{Decoded, Templates};
 use foldhash::HashMap;
 use std::ops::Range;
 
@@ -66,6 +67,8 @@ pub struct Atoms<'a> {
     strides: Vec<Vec<u32>>,
     /// The constants, in order of place.
     pub constants: Range<usize>,
+    /// Those of them that are jump tables, by their starts.
+    pub jump_tables: HashMap<Location, usize>,
     pub loads: HashMap<(Location, usize), usize>,
     pub leftovers: Range<usize>,
     /// Functions were found behind the symbols of others, so variables may lie behind theirs too.
@@ -205,16 +208,23 @@ impl<'a> Atoms<'a> {
     }
 
     /// Also notes the inner bases.
-    pub(super) fn uses_in_code(&mut self, source: &Source, image: &Image<'a>) -> Result<Vec<Use>> {
+    pub(super) fn uses_in_code(
+        &mut self,
+        source: &Source,
+        image: &Image<'a>,
+        templates: &Templates,
+    ) -> Result<Vec<Use>> {
         let is_function = |atom: &&Atom| {
             image.sections[atom.section].role == Role::Code && !matches!(atom.form, Form::Alias { .. })
         };
         let functions: Vec<&Atom> = self.list.iter().filter(is_function).collect();
         let threads = parallel::threads_for(functions.iter().map(|atom| atom.range.len() * 16).sum());
-        let uses = parallel::map_with(functions.len(), threads, Code::default, |code, index| {
-            let function = Function::new(image, functions[index].section, functions[index].range.clone());
-            function.decode(code);
-            let is_nameless = functions[index].symbol().is_none() || functions[index].is_open_code(image);
+        let order = templates.next_order(functions.len());
+        let uses = parallel::map_with(functions.len(), threads, Decoded::default, |decoded, index| {
+            let atom = functions[order(index)];
+            let function = Function::new(image, atom.section, atom.range.clone());
+            templates.scan(&function, atom, self, decoded);
+            let (code, is_nameless) = (&decoded.code, atom.symbol().is_none() || atom.is_open_code(image));
             let uses = code.operands.iter().filter_map(|operand| {
                 let place = operand.target.location().filter(|_| operand.access != Access::Partial)?;
                 if function.offset_of(operand.target).is_some()
@@ -234,15 +244,15 @@ impl<'a> Atoms<'a> {
                 })
             });
             // Linkers fill with traps between functions, also before one that is only jumped to.
-            let after_fill = code.instructions.windows(2).filter(|_| is_nameless).filter_map(|pair| {
-                let place = function.start.plus(pair[1].offset as i64);
-                let starts = pair[0].is_padding && !pair[0].is_nop && !pair[1].is_padding;
-                (starts && image.address(place).is_multiple_of(16)).then_some(Use {
-                    place,
-                    access: Access::Call,
-                    user: place,
-                })
-            });
+            let after_fill =
+                is_nameless.then(|| code.after_traps()).into_iter().flatten().filter_map(|offset| {
+                    let place = function.start.plus(offset as i64);
+                    image.address(place).is_multiple_of(16).then_some(Use {
+                        place,
+                        access: Access::Call,
+                        user: place,
+                    })
+                });
             // A field of the first element counts as the start.
             let is_start = |place: Location| match self.holder_at(place).map(|it| &self.list[it].range) {
                 Some(range) => place.offset as usize - range.start < (range.len() / 4).clamp(1, 32),
@@ -259,7 +269,7 @@ impl<'a> Atoms<'a> {
         });
         let (uses, bases): (Vec<Vec<Use>>, Vec<Vec<Use>>) = uses.into_iter().collect::<Result<_>>()?;
         self.inner_bases = bases.concat();
-        Ok(uses.concat())
+        Ok((0..uses.len()).flat_map(|index| &uses[order(index)]).copied().collect())
     }
 
     /// Cuts the pieces of code from `first` on wherever something leads, unless that is inside a known function.

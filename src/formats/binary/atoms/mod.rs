@@ -9,6 +9,7 @@ mod tables;
 
 use super::image::Image;
 use super::image::ledger::Ledger;
+use super::templates::Templates;
 use crate::base::error::Result;
 use crate::base::source::Source;
 use list::Atoms;
@@ -23,9 +24,14 @@ pub fn divide_roughly<'a>(image: &Image<'a>, ledger: &Ledger) -> (Atoms<'a>, usi
     (atoms, symbols)
 }
 
-pub fn divide<'a>(source: &Source, image: &Image<'a>, ledger: &Ledger) -> Result<Atoms<'a>> {
+pub fn divide<'a>(
+    source: &Source,
+    image: &Image<'a>,
+    ledger: &Ledger,
+    templates: &Templates,
+) -> Result<Atoms<'a>> {
     let (mut atoms, symbols) = divide_roughly(image, ledger);
-    let uses = atoms.uses_in_code(source, image)?;
+    let uses = atoms.uses_in_code(source, image, templates)?;
     atoms.divide_nameless_code(image, symbols, &uses);
     atoms.index_holders();
     constants::add(&mut atoms, image, ledger, uses);

@@ -1,24 +1,22 @@
 //! Hands a function to the decoder of its architecture.
 
 use super::instruction::{Access, Code, Function, Instruction, Operand};
-use super::{arm64, x86, x86_text};
+use super::{arm64, x86};
 use crate::formats::binary::image::address::{Location, Target};
 use crate::formats::binary::image::{Image, Machine};
 use xxhash_rust::xxh3::xxh3_64;
 
 impl<'a> Function<'_, 'a> {
     pub fn decode(&self, code: &mut Code<'a>) {
-        code.instructions.clear();
-        code.operands.clear();
-        code.possible_targets.clear();
-        code.anchored.clear();
-        code.indexed.clear();
-        (code.end, code.falls_through) = (self.bytes.len(), false);
+        code.clear();
+        code.end = self.bytes.len();
         match self.image.machine {
             Some(Machine::X86) => x86::decode(self, code),
             Some(Machine::Arm64) => arm64::decode(self, code),
             None => code.end = 0,
         }
+        code.indexed.sort_unstable();
+        code.indexed.dedup();
     }
 
     /// How many of the first bytes are nothing but fill and instructions that do nothing.
@@ -45,7 +43,7 @@ impl<'a> Function<'_, 'a> {
             Some(Access::Jump | Access::Call) if self.image.machine == Some(Machine::X86) => {
                 xxh3_64(&instruction.masked)
             }
-            _ if self.image.machine == Some(Machine::X86) => x86_text::without_registers(bytes, self.bytes),
+            _ if self.image.machine == Some(Machine::X86) => x86::text::without_registers(bytes, self.bytes),
             _ => arm64::without_registers(bytes),
         }
     }
@@ -54,7 +52,7 @@ impl<'a> Function<'_, 'a> {
     pub fn show(&self, instruction: &Instruction, operands: &[Operand]) -> String {
         let bytes = &self.bytes[instruction.offset..instruction.offset + usize::from(instruction.length)];
         if self.image.machine == Some(Machine::X86) {
-            x86_text::show(bytes, operands)
+            x86::text::show(bytes, operands)
         } else {
             arm64::show(bytes, &instruction.masked, operands)
         }
@@ -126,7 +124,7 @@ mod tests {
 
     #[test]
     fn registers_and_slots_are_left_out_but_no_other_offsets() {
-        let x86 = |bytes: &[u8]| x86_text::without_registers(bytes, &[]);
+        let x86 = |bytes: &[u8]| x86::text::without_registers(bytes, &[]);
         // mov r12, rax and mov r15, rax; mov rax, [rsp+8] and [rsp+16]; mov rax, [rbx+8] and [rbx+16]
         assert_eq!(
             [x86(b"\x49\x89\xc4"), x86(b"\x48\x8b\x44\x24\x08")],

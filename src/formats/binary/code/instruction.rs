@@ -1,5 +1,6 @@
 //! Decoded instructions, in the form that both architectures share.
 
+use crate::base::hash::mix;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::address::{Location, Target};
 use std::ops::Range;
@@ -34,6 +35,30 @@ pub struct Operand<'a> {
     pub kind: u64,
     /// On x86, it is the immediate and not the displacement.
     pub is_immediate: bool,
+    /// On x86, how the instruction gives the target, if that is by a distance from its end.
+    pub distance: Option<Distance>,
+}
+
+impl<'a> Operand<'a> {
+    pub fn new(instruction: usize, target: Target<'a>, access: Access, kind: u64) -> Self {
+        Self { instruction, target, access, kind, is_immediate: false, distance: None }
+    }
+
+    /// In a linked file, the instruction that completes the address carries it.
+    pub fn is_completed_later(&self) -> bool {
+        self.access == Access::Partial && self.kind == 0
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Distance {
+    /// Where it is in the instruction, and how many bytes it has.
+    pub at: u8,
+    pub size: u8,
+    /// What the target must be aligned to.
+    pub alignment: u8,
+    /// For `lea`, whether the target's first word says that it is a jump table.
+    pub is_jump_table: Option<bool>,
 }
 
 #[derive(Clone, Copy)]
@@ -61,8 +86,33 @@ pub struct Code<'a> {
     pub possible_targets: Vec<Location>,
     /// Addresses that it takes, each with the offsets from there that it uses, which may lie in other variables.
     pub anchored: Vec<(Location, Range<i64>)>,
-    /// Addresses that it indexes, each after the instruction that takes it. One may be biased, as in `table[c - 48]`, and lie before its table.
+    /// Addresses that it indexes, in order, each after the instruction that takes it. One may be biased, as in `table[c - 48]`, and lie before its table.
     pub indexed: Vec<(usize, Location)>,
+    /// The same bytes may decode otherwise in another file, because they use thread-locals or the GOT's address.
+    pub depends_on_image: bool,
+}
+
+impl Code<'_> {
+    pub fn clear(&mut self) {
+        self.instructions.clear();
+        self.operands.clear();
+        self.possible_targets.clear();
+        self.anchored.clear();
+        self.indexed.clear();
+        (self.end, self.falls_through, self.depends_on_image) = (0, false, false);
+    }
+
+    /// A number for the instructions without their addresses, from which a nameless function gets its label.
+    pub fn shape(&self) -> u64 {
+        let own = self.instructions.iter().filter(|it| !it.is_padding);
+        own.fold(0, |shape, it| mix(shape, u128::from_le_bytes(it.masked) as u64))
+    }
+
+    /// The offsets at which code follows the traps that linkers put between functions.
+    pub fn after_traps(&self) -> impl Iterator<Item = usize> {
+        let pairs = self.instructions.windows(2);
+        pairs.filter(|it| it[0].is_padding && !it[0].is_nop && !it[1].is_padding).map(|it| it[1].offset)
+    }
 }
 
 /// A function to decode.

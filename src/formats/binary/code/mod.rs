@@ -3,5 +3,4 @@
 pub mod arm64;
 pub mod decode;
 pub mod instruction;
-mod x86;
-mod x86_text;
+pub mod x86;

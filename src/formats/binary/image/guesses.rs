@@ -63,7 +63,7 @@ impl Image<'_> {
         let is_plausible = match section.role {
             // Static start-up code registers the unwind entries from its own on.
             Role::Table if section.name == ".eh_frame" => {
-                location.offset < 256 && value % 4 == 0 && !is_round(value)
+                location.offset < 256 && value.is_multiple_of(4) && !is_round(value)
             }
             Role::Table | Role::Ignored => false,
             _ if is_used_as_address => true,

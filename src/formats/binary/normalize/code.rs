@@ -3,9 +3,11 @@
 use super::emitter::Emitter;
 use crate::base::suffixes::stem;
 use crate::formats::binary::atoms::list::{Atom, Form};
-use crate::formats::binary::code::instruction::{Access, Code, TARGET_MARK};
+use crate::formats::binary::code::instruction::{Access, Code, Function, TARGET_MARK};
 use crate::formats::binary::image::address::Location;
+use crate::formats::binary::outline::Outline;
 use crate::formats::binary::part::Part;
+use crate::formats::binary::templates::Decoded;
 use crate::model::sink::{LineRole, Sink};
 use std::ops::Range;
 
@@ -15,9 +17,35 @@ const LARGEST_BIAS: usize = 256;
 /// That of a `switch` whose cases start at a small number.
 const SMALL_BIAS: usize = 32;
 
-impl<'a, S: Sink> Emitter<'_, 'a, S> {
-    pub(super) fn code(&mut self, atom: &'a Atom<'a>, code: &Code<'a>, name: &[u8]) {
-        let Some((function, outline)) = self.function else { return };
+impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
+    pub(super) fn code(&mut self, atom: &'a Atom<'a>, decoded: &'e mut Decoded<'a>, name: &[u8]) {
+        let Part { image, atoms, templates, .. } = self.part;
+        let function = Function::new(image, atom.section, atom.range.clone());
+        if S::SHOWS {
+            function.decode(&mut decoded.code);
+            decoded.outline.read(&function, atom, atoms, &decoded.code);
+        } else {
+            let known = templates.scan(&function, atom, atoms, decoded).map(|it| it.digest);
+            self.sink
+                .hidden(&known.unwrap_or_else(|| decoded.summarize(&function, atom, atoms)).to_le_bytes());
+        }
+        let Decoded { code, outline, .. } = &*decoded;
+        self.function = Some((function, outline));
+        if S::SHOWS {
+            self.instructions(function, code, outline, name);
+        } else {
+            for operand in &code.operands {
+                self.operand(operand, name);
+                self.sink.end_line(0);
+            }
+        }
+        self.sink.role(LineRole::Footer);
+        self.footer(atom, code, outline);
+        self.other_variables(atom, code);
+    }
+
+    /// A line for each instruction and label, with what `Outline::digest` hashes.
+    fn instructions(&mut self, function: Function<'a, 'a>, code: &Code<'a>, outline: &Outline, name: &[u8]) {
         let (mut operands, mut next_label) = (&code.operands[..], 0);
         for &index in &outline.kept {
             let instruction = &code.instructions[index];
@@ -45,26 +73,29 @@ impl<'a, S: Sink> Emitter<'_, 'a, S> {
             self.remark(|| pieces.collect());
             self.sink.end_line(position);
         }
-        self.sink.role(LineRole::Footer);
+    }
+
+    /// The data that a function carries, and its jump tables.
+    fn footer(&mut self, atom: &'a Atom<'a>, code: &Code<'a>, outline: &Outline) {
         let Part { image, atoms, .. } = self.part;
         let section = &image.sections[atom.section];
-        if code.end < function.bytes.len() {
+        let length = section.slice(atom.range.clone()).len();
+        if code.end < length {
             let rest = atom.range.start + code.end..atom.range.end;
             self.pointers_and_bytes(atom.section, rest.clone(), section.fixups_in(rest), true);
         } else if !atom.is_exact {
-            self.extent(atom, outline.length);
+            self.extent(atom, outline.skeleton.length);
         }
         for (number, &table) in outline.tables.iter().enumerate() {
             self.sink.text(format!("table{number}:").as_bytes());
-            self.sink.end_line(function.bytes.len() as u64);
+            self.sink.end_line(length as u64);
             self.data(&atoms.list[table]);
             self.part
                 .id_of_section(atoms.list[table].section)
                 .into_iter()
                 .for_each(|id| self.sink.dependency(id));
-            self.sink.end_line(function.bytes.len() as u64);
+            self.sink.end_line(length as u64);
         }
-        self.other_variables(atom, code);
     }
 
     /// What the code reaches, or may reach, without naming it.

@@ -4,13 +4,14 @@
 use crate::base::bytes::lossy;
 use crate::base::suffixes::stem;
 use crate::formats::binary::atoms::list::{Atom, Form};
-use crate::formats::binary::code::instruction::{Access, Code, Function, Operand};
+use crate::formats::binary::code::instruction::{Access, Function, Operand};
 use crate::formats::binary::image::address::{IMAGE_BASE, Location, Target};
 use crate::formats::binary::image::frames::{frame_rows, show_frame_rules};
 use crate::formats::binary::image::record::{Piece, Record};
 use crate::formats::binary::image::section::Role;
 use crate::formats::binary::outline::Outline;
 use crate::formats::binary::part::Part;
+use crate::formats::binary::templates::Decoded;
 use crate::formats::bytes_text;
 use crate::formats::bytes_text::{hex, is_text};
 use crate::model::sink::{LineRole, Sink};
@@ -91,7 +92,9 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     }
 
     pub(super) fn target(&mut self, target: Target<'a>, access: Access) {
-        let own = self.function.and_then(|(function, outline)| outline.label_at(function.offset_of(target)?));
+        let own = self
+            .function
+            .and_then(|(function, outline)| outline.skeleton.label_at(function.offset_of(target)?));
         match (target, own) {
             (_, Some(label)) => self.label(label, false),
             (Target::At(location), _) => self.location(location, access),
@@ -163,8 +166,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     }
 
     pub(super) fn operand(&mut self, operand: &Operand<'a>, name: &[u8]) {
-        // In a linked file, the instruction that completes the address carries it.
-        if operand.access == Access::Partial && operand.kind == 0 {
+        if operand.is_completed_later() {
             return self.sink.remark(b"page");
         }
         self.number(operand.kind);
@@ -194,13 +196,13 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     }
 
     pub(super) fn label(&mut self, number: usize, is_definition: bool) {
-        let offset = self.function.map_or(0, |(_, outline)| outline.labels[number]);
-        let name = if self.sink.shows_line() { format!(".L{offset:x}") } else { String::new() };
+        let shown = self.function.filter(|_| self.sink.shows_line());
+        let name = shown.map(|(_, outline)| format!(".L{:x}", outline.labels[number])).unwrap_or_default();
         self.sink.local(number as u32, name.as_bytes(), is_definition);
     }
 
-    /// Writes any atom. `code` and `outline` are buffers.
-    pub fn whole_atom(mut self, atom: &'a Atom<'a>, code: &mut Code<'a>, outline: &'e mut Outline) {
+    /// Writes any atom. `decoded` is a buffer.
+    pub fn whole_atom(mut self, atom: &'a Atom<'a>, decoded: &'e mut Decoded<'a>) {
         let image = self.part.image;
         let (section, symbol) =
             (&image.sections[atom.section], atom.symbol().map(|index| &image.symbols[index]));
@@ -217,13 +219,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
             }
             _ if section.role != Role::Code => self.data(atom),
             _ if image.machine.is_none() => self.undecoded(atom),
-            _ => {
-                let function = Function::new(image, atom.section, atom.range.clone());
-                function.decode(code);
-                outline.read(&function, &self.part.atoms, code);
-                self.function = Some((function, outline));
-                self.code(atom, code, symbol.map_or(b"", |symbol| &symbol.name));
-            }
+            _ => self.code(atom, decoded, symbol.map_or(b"", |symbol| &symbol.name)),
         }
         if let Some(symbol) = symbol {
             self.record(&symbol.record, 0);
@@ -312,7 +308,8 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     }
 
     fn position(&mut self, offset: u64) {
-        let (count, rest) = self.function.map_or((0, offset), |(_, outline)| outline.position(offset));
+        let (count, rest) =
+            self.function.map_or((0, offset), |(_, outline)| outline.skeleton.position(offset));
         self.sink.hidden([count, rest].map(u64::to_le_bytes).as_flattened());
         let is_terse = self.is_terse;
         self.remark(|| {

@@ -79,8 +79,7 @@ pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
                 !flow.effects[index].ends_flow && flow.effects[index].written != CALL_CLOBBERS;
         }
         let kind = |fixup: &Fixup| fixup.kind.wrapping_add(2 * (fixup.offset as i64 - here.offset) as u64);
-        let operand =
-            |target, access, kind| Operand { instruction: index, target, access, kind, is_immediate: false };
+        let operand = |target, access, kind| Operand::new(index, target, access, kind);
         code.operands.extend(resolved.map(|(target, access)| operand(target, access, fixup.map_or(0, kind))));
         while let Some(other) = fixups.next_if(|fixup| (fixup.offset as i64) < here.offset + 4) {
             code.operands.push(operand(other.target, Access::Address, kind(other)));

@@ -1,7 +1,7 @@
 //! How an x86-64 instruction reads, and what it is without its registers. No verdict rests on this.
 
-use super::instruction::{Access, Operand, TARGET_MARK};
 use crate::base::hash::mix;
+use crate::formats::binary::code::instruction::{Access, Operand, TARGET_MARK};
 use iced_x86::{Decoder, DecoderOptions, Formatter, IntelFormatter, MemorySizeOptions, OpKind, Register};
 use std::cell::RefCell;
 

@@ -1,49 +1,13 @@
 //! Finds what x86-64 instructions refer to.
 
-use super::instruction::{Access, Code, Function, Instruction, Operand};
-use crate::formats::binary::image::address::{Fixup, Location, POINTER, Target};
+mod registers;
+pub mod text;
+
+use super::instruction::{Access, Code, Distance, Function, Instruction, Operand};
+use crate::formats::binary::image::address::{Fixup, Location, Target};
 use crate::formats::binary::image::section::Role;
 use iced_x86::{self as iced, Decoder, DecoderOptions, FlowControl, MemorySize, Mnemonic, OpKind, Register};
-
-/// What a register was last given, going by the order of the code.
-#[derive(Clone, Copy, Default, PartialEq)]
-enum Held {
-    #[default]
-    Nothing,
-    /// The address of the operand at this index.
-    Address(usize),
-    /// An entry of the table that this operand points to.
-    Entry(usize),
-    ThreadPointer,
-    /// The slot that asks for this module's block of thread-locals, and then that block's address.
-    ModuleSlot,
-    ThreadBlock,
-    /// The immediate of the instruction at this index, which may be a thread-local's offset.
-    Offset(usize),
-}
-
-/// The number of the 64-bit register that this is part of, or else 16.
-#[inline(always)]
-fn slot(register: Register) -> usize {
-    // The 16-, 32- and 64-bit registers follow one another, sixteen of each. Before them are the bytes, with
-    // `ah` to `bh` after the first four.
-    const SLOTS: [u8; 256] = {
-        let (mut slots, mut number) = ([16; 256], Register::AL as u8);
-        while number <= Register::R15 as u8 {
-            let (wide, byte) = (number.wrapping_sub(Register::AX as u8), number - Register::AL as u8);
-            slots[number as usize] = if wide < 48 {
-                wide % 16
-            } else if byte < 4 {
-                byte
-            } else {
-                byte - 4
-            };
-            number += 1;
-        }
-        slots
-    };
-    SLOTS[register as u8 as usize].into()
-}
+use registers::{Held, slot};
 
 fn has_memory_operand(instruction: &iced::Instruction) -> bool {
     instruction.op_kinds().any(|kind| kind == OpKind::Memory)
@@ -67,11 +31,11 @@ fn memory_access(instruction: &iced::Instruction) -> Access {
 }
 
 /// What its memory operand must be aligned to.
-fn required_alignment(instruction: &iced::Instruction) -> u64 {
+fn required_alignment(instruction: &iced::Instruction) -> u8 {
     use Mnemonic::*;
     match (instruction.mnemonic(), instruction.memory_size().size()) {
         (Movups | Movupd | Movdqu | Lddqu | Pcmpestri | Pcmpestrm | Pcmpistri | Pcmpistrm, _) => 1,
-        (Vmovaps | Vmovapd | Vmovdqa | Vmovdqa32 | Vmovdqa64, size) => size as u64,
+        (Vmovaps | Vmovapd | Vmovdqa | Vmovdqa32 | Vmovdqa64, size) => size as u8,
         (_, 16) if instruction.encoding() == iced::EncodingKind::Legacy => 16,
         _ => 1,
     }
@@ -115,11 +79,14 @@ impl<'a> Scan<'_, '_, 'a> {
         target: Target<'a>,
         access: Access,
         kind: u64,
-        is_immediate: bool,
-    ) {
+    ) -> &mut Operand<'a> {
         let instruction = self.code.instructions.len() - 1;
-        self.code.instructions[instruction].masked[field.0.min(16)..(field.0 + field.1).min(16)].fill(0);
-        self.code.operands.push(Operand { instruction, target, access, kind, is_immediate });
+        let masked = &mut self.code.instructions[instruction].masked;
+        let bits = !u128::MAX.unbounded_shl(8 * field.1 as u32);
+        *masked =
+            (u128::from_le_bytes(*masked) & !bits.unbounded_shl(8 * field.0.min(16) as u32)).to_le_bytes();
+        self.code.operands.push(Operand::new(instruction, target, access, kind));
+        self.code.operands.last_mut().expect("it was just added")
     }
 
     #[inline(always)]
@@ -149,7 +116,9 @@ impl<'a> Scan<'_, '_, 'a> {
             & !(u128::MAX << (8 * instruction.len().saturating_sub(own_length)));
         last.masked = (0xd6 | (instruction.mnemonic() as u128) << 8 | prefixes << 24).to_le_bytes();
         let access = if instruction.is_call_near() { Access::Call } else { Access::Jump };
-        self.add((0, 0), target, access, fixup.map_or(0, |fixup| fixup.kind), false);
+        let size = if own_length == 2 { 1 } else { 4 };
+        self.add((0, 0), target, access, fixup.map_or(0, |fixup| fixup.kind)).distance =
+            Some(Distance { at: instruction.len() as u8 - size, size, alignment: 1, is_jump_table: None });
     }
 
     fn relocated(
@@ -173,8 +142,8 @@ impl<'a> Scan<'_, '_, 'a> {
             fixup.target.plus(to_end),
             access,
             fixup.kind.wrapping_add(2 * at as u64),
-            !is_displacement,
-        );
+        )
+        .is_immediate = !is_displacement;
         self.note_indexed(
             Held::Address(self.code.operands.len() - 1),
             is_displacement && is_indexed(instruction),
@@ -197,10 +166,10 @@ impl<'a> Scan<'_, '_, 'a> {
         };
         match target {
             Some(target) => {
-                let faults = target
-                    .location()
-                    .is_some_and(|it| !image.address(it).is_multiple_of(required_alignment(instruction)));
-                self.add(field, target, memory_access(instruction), 2 * u64::from(faults), false);
+                let alignment = required_alignment(instruction);
+                let kind = 2 * u64::from(is_misaligned(self.function, target, alignment));
+                self.add(field, target, memory_access(instruction), kind).distance = (base == Register::RIP)
+                    .then_some(Distance { at: field.0 as u8, size: 4, alignment, is_jump_table: None });
                 self.note_indexed(Held::Address(self.code.operands.len() - 1), is_indexed(instruction));
             }
             None if matches!(base, Register::RSP | Register::None) => {}
@@ -212,8 +181,10 @@ impl<'a> Scan<'_, '_, 'a> {
         let image = self.function.image;
         let Ok(value) = instruction.try_immediate(instruction.op_count().saturating_sub(1)) else { return };
         // Only a linker writes a small number in eight bytes. In the larger code models it counts from the GOT.
-        if instruction.op1_kind() == OpKind::Immediate64
-            && i32::try_from(value as i64).is_ok()
+        let is_from_linker =
+            instruction.op1_kind() == OpKind::Immediate64 && i32::try_from(value as i64).is_ok();
+        self.code.depends_on_image |= is_from_linker;
+        if is_from_linker
             && let Some(table) = image.global_offset_table().filter(|_| image.fixed_extents.is_none())
         {
             let here =
@@ -223,7 +194,9 @@ impl<'a> Scan<'_, '_, 'a> {
             } else {
                 table.wrapping_add(value)
             };
-            return self.add((fields.immediate_offset(), 8), image.target(address), Access::Address, 0, true);
+            self.add((fields.immediate_offset(), 8), image.target(address), Access::Address, 0)
+                .is_immediate = true;
+            return;
         }
         let target = match (instruction.mnemonic(), self.held[slot(instruction.op0_register())]) {
             (Mnemonic::Add, Held::ThreadPointer) => image.thread_local(value as i64),
@@ -237,7 +210,7 @@ impl<'a> Scan<'_, '_, 'a> {
         let field = (fields.immediate_offset(), fields.immediate_size());
         let is_small_addend = instruction.mnemonic() == Mnemonic::Add && i8::try_from(value as i64).is_ok();
         match target {
-            Some(target) => self.add(field, Target::At(target), Access::Address, 0, true),
+            Some(target) => self.add(field, Target::At(target), Access::Address, 0).is_immediate = true,
             None if instruction.op0_register().is_gpr64()
                 && matches!(instruction.mnemonic(), Mnemonic::Add | Mnemonic::Mov) =>
             {
@@ -255,6 +228,9 @@ impl<'a> Scan<'_, '_, 'a> {
 
     /// Following registers in the order of the code misses some thread-locals. Any wide number may be one.
     fn resolve_wide_numbers(&mut self) {
+        if !self.uses_thread_pointer && !self.uses_thread_block {
+            return;
+        }
         let image = self.function.image;
         for WideNumber { instruction, field, value, is_immediate, was_left_to_linker } in
             self.wide_numbers.drain(..)
@@ -267,102 +243,13 @@ impl<'a> Scan<'_, '_, 'a> {
             };
             if was_left_to_linker {
                 self.code.instructions[instruction].masked[field..field + 4].fill(0);
-                let operand = Operand {
-                    instruction,
-                    target: Target::At(variable),
-                    access: Access::Address,
-                    kind: 0,
-                    is_immediate,
-                };
-                self.code.operands.push(operand);
+                let operand = Operand::new(instruction, Target::At(variable), Access::Address, 0);
+                self.code.operands.push(Operand { is_immediate, ..operand });
             } else {
                 self.code.possible_targets.push(variable);
             }
         }
         self.code.operands.sort_by_key(|operand| operand.instruction);
-    }
-
-    /// Whether the last operand is the slot with which `__tls_get_addr` finds this module's whole block.
-    fn takes_module_slot(&self) -> bool {
-        let image = self.function.image;
-        let Some(slot) = self.code.operands.last().and_then(|operand| operand.target.location()) else {
-            return false;
-        };
-        image.thread_local_base().is_some()
-            && image
-                .fixup_at(slot)
-                .is_some_and(|fixup| matches!(fixup.target, Target::Named(b"<this module>", _)))
-            && image.fixup_at(slot.plus(POINTER as i64)).is_none()
-    }
-
-    /// Follows registers far enough to recognise offset tables and thread-local accesses.
-    fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
-        let (base, destination) =
-            (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
-        self.note_indexed(self.held[slot(instruction.memory_index())], true);
-        // Most instructions only replace what their register held.
-        let is_plain = base == Held::Nothing && !has_operand && !instruction.has_segment_prefix();
-        if is_plain && instruction.op0_kind() != OpKind::Register && instruction.mnemonic() != Mnemonic::Call
-        {
-            return;
-        }
-        let in_thread = instruction.segment_prefix() == Register::FS;
-        let is_direct =
-            instruction.memory_base() == Register::None && instruction.memory_index() == Register::None;
-        self.uses_thread_pointer |= in_thread && (!is_direct || instruction.memory_displacement64() == 0);
-        // Windows keeps the blocks of thread-locals in a list at `gs:0x58`.
-        self.uses_thread_block |=
-            instruction.segment_prefix() == Register::GS && instruction.memory_displacement64() == 0x58;
-        self.note_indexed(base, instruction.memory_index() != Register::None);
-        if let (true, Held::Offset(index)) = (in_thread, base)
-            && let Some(number) = self.wide_numbers.iter_mut().rfind(|number| number.instruction == index)
-        {
-            number.was_left_to_linker = true;
-        }
-        if instruction.mnemonic() == Mnemonic::Call {
-            let is_block = std::mem::take(&mut self.held[slot(Register::RDI)]) == Held::ModuleSlot;
-            self.held[slot(Register::RAX)] = if is_block { Held::ThreadBlock } else { Held::Nothing };
-            self.uses_thread_block |= is_block;
-        }
-        if instruction.op0_kind() != OpKind::Register || destination == 16 {
-            return;
-        }
-        self.held[destination] = match (instruction.mnemonic(), base) {
-            (Mnemonic::Lea, _) if has_operand && self.takes_module_slot() => Held::ModuleSlot,
-            (Mnemonic::Lea, _) if has_operand => Held::Address(self.code.operands.len() - 1),
-            (Mnemonic::Movsxd, Held::Address(table)) if instruction.memory_index_scale() == 4 => {
-                Held::Entry(table)
-            }
-            (Mnemonic::Mov, _)
-                if in_thread
-                    && instruction.memory_displacement64() == 0
-                    && instruction.memory_base() == Register::None =>
-            {
-                Held::ThreadPointer
-            }
-            (Mnemonic::Mov, _) if instruction.op1_kind() == OpKind::Immediate32to64 && !has_operand => {
-                Held::Offset(self.code.instructions.len() - 1)
-            }
-            (Mnemonic::Mov, _) if instruction.op1_register().is_gpr64() => {
-                Some(self.held[slot(instruction.op1_register())])
-                    .filter(|held| matches!(held, Held::ThreadPointer | Held::ThreadBlock | Held::ModuleSlot))
-                    .unwrap_or_default()
-            }
-            (Mnemonic::Add, _) => {
-                for summand in [destination, slot(instruction.op1_register())] {
-                    self.note_indexed(self.held[summand], instruction.op1_kind() != OpKind::Immediate8to64);
-                }
-                if let [Held::Entry(a), Held::Address(b)] | [Held::Address(a), Held::Entry(b)] =
-                    [self.held[destination], self.held[slot(instruction.op1_register())]]
-                    && a == b
-                {
-                    self.code.operands[a].access = Access::OffsetTable;
-                }
-                Held::Nothing
-            }
-            (Mnemonic::Cmp | Mnemonic::Test | Mnemonic::Push | Mnemonic::Jmp | Mnemonic::Call, _) => return,
-            _ => Held::Nothing,
-        };
     }
 
     /// An address whose first word leads back into the function is that of a jump table. Mach-O
@@ -372,21 +259,50 @@ impl<'a> Scan<'_, '_, 'a> {
         else {
             return;
         };
-        let (function, image) = (self.function, self.function.image);
-        let section = &image.sections[table.section];
-        let entry = section
-            .number(table.offset as usize, 4)
-            .filter(|&entry| entry != 0 && section.role != Role::Variables);
-        if entry.is_some_and(|entry| function.offset_of(image.relative(table, entry)).is_some()) {
-            match function.offset_of(operand.target) {
-                Some(offset) if entry < Some(0) => self.code.end = self.code.end.min(offset),
-                None if image.is_linked && section.role == Role::Constants => {
-                    operand.access = Access::OffsetTable
-                }
-                _ => {}
+        let function = self.function;
+        let is_table = is_jump_table(function, table);
+        operand.distance.iter_mut().for_each(|it| it.is_jump_table = Some(is_table));
+        match function.offset_of(operand.target) {
+            Some(offset) if first_case(function, table).is_some_and(|it| it < 0) => {
+                self.code.end = self.code.end.min(offset)
             }
+            None if is_table => operand.access = Access::OffsetTable,
+            _ => {}
         }
     }
+}
+
+/// The first word at an address, if it leads from there back into the function.
+fn first_case(function: &Function, table: Location) -> Option<i64> {
+    let section = Some(&function.image.sections[table.section]).filter(|it| it.role != Role::Variables)?;
+    let entry = section.number(table.offset as usize, 4).filter(|&entry| entry != 0)?;
+    let case = function.image.address(table).wrapping_add_signed(entry);
+    let is_near = !section.is_mapped
+        || case.wrapping_sub(function.image.address(function.start)) < function.bytes.len() as u64;
+    (is_near && function.offset_of(function.image.relative(table, entry)).is_some()).then_some(entry)
+}
+
+fn is_jump_table(function: &Function, table: Location) -> bool {
+    let image = function.image;
+    image.is_linked
+        && image.sections[table.section].role == Role::Constants
+        && first_case(function, table).is_some()
+}
+
+fn is_misaligned(function: &Function, target: Target, alignment: u8) -> bool {
+    alignment > 1
+        && target.location().is_some_and(|it| !function.image.address(it).is_multiple_of(alignment.into()))
+}
+
+/// Whether decoding an instruction would find what it found before, now that its distance leads to `target`.
+#[inline]
+pub fn reads_alike(function: &Function, distance: Distance, target: Target) -> bool {
+    let is_as_before = |was_table| {
+        target.location().is_some_and(|it| {
+            is_jump_table(function, it) == was_table && !registers::is_module_slot(function.image, it)
+        })
+    };
+    !is_misaligned(function, target, distance.alignment) && distance.is_jump_table.is_none_or(is_as_before)
 }
 
 pub fn decode<'a>(function: &Function<'_, 'a>, code: &mut Code<'a>) {
