@@ -9,6 +9,7 @@ use crate::model::entity::{Entity, Id, Identity};
 use crate::model::sink::Sink;
 use foldhash::{HashMap, HashSet};
 use std::ops::{Index, IndexMut, RangeInclusive};
+use std::sync::OnceLock;
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 /// A value for each entity of one side.
@@ -136,6 +137,9 @@ pub fn facing<'g>(graphs: &'g Sides<Graph>, pair: Sides<Id>) -> impl Iterator<It
 pub struct Graph<'m> {
     pub entities: &'m [Entity],
     bodies: ById<Option<Body>>,
+    /// About how many bytes it takes to go through all their references.
+    pub weight: usize,
+    content_order: OnceLock<(Vec<Id>, Vec<Id>)>,
 }
 
 /// A cycle of constants or metadata is told apart from others up to this depth.
@@ -143,7 +147,8 @@ const CYCLE_DEPTH: usize = 256;
 
 impl<'m> Graph<'m> {
     pub fn new(entities: &'m [Entity]) -> Self {
-        Self { entities, bodies: ById(entities.iter().map(|_| None).collect()) }
+        let bodies = ById(entities.iter().map(|_| None).collect());
+        Self { entities, bodies, weight: 0, content_order: OnceLock::new() }
     }
 
     pub fn ids(&self) -> std::ops::Range<Id> {
@@ -181,8 +186,9 @@ impl<'m> Graph<'m> {
             },
         );
         for (&id, body) in ids.iter().zip(bodies) {
-            self.bodies[id] = Some(body?);
+            self.weight += 64 * self.bodies[id].insert(body?).references.len() + 256;
         }
+        self.content_order.take();
         Ok(())
     }
 
@@ -194,7 +200,11 @@ impl<'m> Graph<'m> {
 
     /// The content entities in an order that has each after those it refers to, and then the rest,
     /// which reach a cycle.
-    fn content_order(&self) -> (Vec<Id>, Vec<Id>) {
+    fn content_order(&self) -> &(Vec<Id>, Vec<Id>) {
+        self.content_order.get_or_init(|| self.sort_contents())
+    }
+
+    fn sort_contents(&self) -> (Vec<Id>, Vec<Id>) {
         let contents = || self.ids().filter(|&id| !self.is_named(id));
         let mut waiting_for = self.table(|_| 0usize);
         let mut users: HashMap<Id, Vec<Id>> = HashMap::default();
@@ -225,10 +235,10 @@ impl<'m> Graph<'m> {
         let mut found = self.table(|id| !self.is_named(id) && test(id));
         if found.0.contains(&true) {
             let (order, cyclic) = self.content_order();
-            for id in order {
+            for &id in order {
                 found[id] |= self.references(id).iter().any(|&target| found[target]);
             }
-            cyclic.into_iter().for_each(|id| found[id] = true);
+            cyclic.iter().for_each(|&id| found[id] = true);
         }
         found
     }
@@ -254,27 +264,24 @@ impl<'m> Graph<'m> {
 
 /// Labels every entity: a named one by `given`, and the others by their content plus what is given.
 /// Also tells whether every cycle was followed far enough to be sure.
-pub fn label(graphs: &Sides<Graph>, given: impl Fn(Side, Id) -> Hash) -> (Labels, bool) {
-    let hasher = &mut Hasher::default();
-    let mut of_content = |side: Side, id: Id, labels: &ById<Hash>| {
+pub fn label(graphs: &Sides<Graph>, given: impl Fn(Side, Id) -> Hash + Sync) -> (Labels, bool) {
+    let of_content = |side: Side, id: Id, labels: &ById<Hash>, hasher: &mut Hasher| {
         graphs[side].fingerprint(id, labels, hasher).wrapping_add(given(side, id))
     };
-    let mut cyclic = Sides::<Vec<Id>>::default();
-    let mut labels = Sides::from_fn(|side| {
-        let graph = &graphs[side];
+    let mut labels = parallel::both(graphs.baseline.entities.len() * 128, |side| {
+        let (graph, hasher) = (&graphs[side], &mut Hasher::default());
         let mut labels = graph.table(|id| if graph.is_named(id) { given(side, id) } else { 0 });
-        let order;
-        (order, cyclic[side]) = graph.content_order();
-        order.into_iter().for_each(|id| labels[id] = of_content(side, id, &labels));
+        graph.content_order().0.iter().for_each(|&id| labels[id] = of_content(side, id, &labels, hasher));
         labels
     });
     // Refine both sides in step until no class of equal labels splits.
-    let mut classes = 0;
+    let (cyclic, hasher, mut classes) =
+        (graphs.as_ref().map(|it| &it.content_order().1), &mut Hasher::default(), 0);
     for _ in 0..CYCLE_DEPTH {
         let mut distinct = HashSet::default();
         for side in Side::BOTH {
             let refined: Vec<Hash> =
-                cyclic[side].iter().map(|&id| of_content(side, id, &labels[side])).collect();
+                cyclic[side].iter().map(|&id| of_content(side, id, &labels[side], hasher)).collect();
             cyclic[side].iter().zip(&refined).for_each(|(&id, &label)| labels[side][id] = label);
             distinct.extend(refined);
         }

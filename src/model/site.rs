@@ -37,6 +37,12 @@ impl Phrase {
         Self { text: String::with_capacity(96), tokens: Vec::with_capacity(20) }
     }
 
+    pub fn append(&mut self, other: &Self) {
+        let start = self.text.len() as u32;
+        self.tokens.extend(other.tokens.iter().map(|it| Token { end: start + it.end, ..*it }));
+        self.text += &other.text;
+    }
+
     pub fn push(&mut self, text: &str, class: Class, meaning: u64) {
         self.text += text;
         self.tokens.push(Token { end: self.text.len() as u32, class, meaning, is_changed: false });

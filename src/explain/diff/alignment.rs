@@ -11,6 +11,7 @@ use crate::base::sides::{Side, Sides};
 use crate::model::explanation::Reordered;
 use crate::model::sink::LineRole;
 use foldhash::HashSet;
+use std::cell::{Cell, OnceCell};
 
 /// How many rows away an instruction can be and still count as in its place.
 const NEARBY: usize = 24;
@@ -76,26 +77,33 @@ impl Parts {
     }
 }
 
+/// Aligns the lines by what they do, whatever their registers and locals.
+fn by_keys(listings: Sides<&Listing>, parts: Sides<&Parts>, is_machine_code: bool) -> Vec<Places> {
+    let line = |side: Side, index: usize| &listings[side].lines[index];
+    let order = Sides::from_fn(|side| {
+        let all = parts[side].blocks.iter().copied().chain(parts[side].footer.clone());
+        all.filter(|&it| !is_machine_code || line(side, it).role != LineRole::Label).collect::<Vec<_>>()
+    });
+    let keys =
+        Sides::from_fn(|side| order[side].iter().map(|&it| line(side, it).loose_key).collect::<Vec<_>>());
+    look_up(align(keys.as_slices()), order.as_slices()).collect()
+}
+
+fn lone_lines(places: &[Places]) -> impl Iterator<Item = (Side, usize)> {
+    places.iter().filter(|row| !is_shared(row)).filter_map(|row| row.first())
+}
+
+/// Whether a fair share of what one side lost is among what the other gained.
+fn may_have_moves(listings: Sides<&Listing>, changes: impl Iterator<Item = (Side, usize)>) -> bool {
+    let mut keys = Sides::<Vec<u64>>::default();
+    changes.for_each(|(side, line)| keys[side].push(listings[side].lines[line].loose_key));
+    keys.as_mut().into_iter().for_each(|keys| keys.sort_unstable());
+    4 * shared(keys.as_slices()) > keys.baseline.len().min(keys.candidate.len())
+}
+
 impl Alignment {
     pub fn new(listings: Sides<&Listing>, is_machine_code: bool) -> Self {
-        let attempt = |with_appendix| {
-            let parts = listings.map(|listing| Parts::new(listing, with_appendix));
-            let in_order = Self::of_parts(listings, parts.as_ref(), is_machine_code);
-            let bodies = parts.as_ref().map(|it| &it.blocks[..]);
-            let Some(blocks) =
-                in_order.may_have_moves(listings).then(|| blocks::reorder(listings, bodies)).flatten()
-            else {
-                return in_order;
-            };
-            let mut sorted = Self::of_parts(
-                listings,
-                Sides::new(&parts.baseline, &Parts { blocks, ..parts.candidate.clone() }),
-                is_machine_code,
-            );
-            sorted.reordered.push(Reordered::Blocks);
-            // Blocks can be matched wrongly, so they are said to have moved only where that is the shorter account.
-            if sorted.changes() < in_order.changes() { sorted } else { in_order }
-        };
+        let attempt = |with_appendix| Self::best(listings, with_appendix, is_machine_code);
         let alignment = attempt(false);
         let is_silent =
             alignment.reordered.is_empty() && alignment.rows.iter().all(|row| row.state == State::Same);
@@ -107,31 +115,46 @@ impl Alignment {
         alignment
     }
 
-    /// Whether a fair share of what one side lost is among what the other gained.
-    fn may_have_moves(&self, listings: Sides<&Listing>) -> bool {
-        let mut keys = Sides::<Vec<u64>>::default();
-        self.rows
-            .iter()
-            .filter(|row| row.differs())
-            .flat_map(Row::each)
-            .for_each(|(side, line)| keys[side].push(listings[side].lines[line].loose_key));
-        keys.as_mut().into_iter().for_each(|keys| keys.sort_unstable());
-        4 * shared(keys.as_slices()) > keys.baseline.len().min(keys.candidate.len())
+    /// With the blocks in their order, or in the baseline's. Blocks can be matched wrongly, so they are said to have
+    /// moved only where that is the shorter account.
+    fn best(listings: Sides<&Listing>, with_appendix: bool, is_machine_code: bool) -> Self {
+        let parts = listings.map(|listing| Parts::new(listing, with_appendix));
+        // Refining finds more changes, and never fewer, so a rough alignment can spare the work.
+        let rough = by_keys(listings, parts.as_ref(), is_machine_code);
+        let (least, may_have_moved) =
+            (lone_lines(&rough).count(), may_have_moves(listings, lone_lines(&rough)));
+        let (rough, in_order) = (Cell::new(rough), OnceCell::new());
+        let refined = || Self::refine(listings, parts.as_ref(), rough.take(), is_machine_code);
+        let changes_in_order = || in_order.get_or_init(refined).changes();
+        let blocks = (may_have_moved || may_have_moves(listings, changes_in_order()))
+            .then(|| blocks::reorder(listings, parts.as_ref().map(|it| &it.blocks[..])));
+        if let Some(blocks) = blocks.flatten() {
+            let candidate = Parts { blocks, ..parts.candidate.clone() };
+            let parts = Sides::new(&parts.baseline, &candidate);
+            let is_shorter = |changes: usize| changes < least || changes < changes_in_order().count();
+            let rough = Some(by_keys(listings, parts, is_machine_code))
+                .filter(|it| is_shorter(lone_lines(it).count()));
+            let sorted = rough.map(|it| Self::refine(listings, parts, it, is_machine_code));
+            if let Some(mut sorted) = sorted.filter(|it| is_shorter(it.changes().count())) {
+                sorted.reordered.push(Reordered::Blocks);
+                return sorted;
+            }
+        }
+        in_order.into_inner().unwrap_or_else(refined)
     }
 
-    fn changes(&self) -> usize {
-        self.rows.iter().filter(|row| row.differs()).map(|row| row.each().count()).sum()
+    fn changes(&self) -> impl Iterator<Item = (Side, usize)> {
+        self.rows.iter().filter(|row| row.differs()).flat_map(Row::each)
     }
 
-    fn of_parts(listings: Sides<&Listing>, parts: Sides<&Parts>, is_machine_code: bool) -> Self {
+    /// Aligns by registers, labels and values too.
+    fn refine(
+        listings: Sides<&Listing>,
+        parts: Sides<&Parts>,
+        mut places: Vec<Places>,
+        is_machine_code: bool,
+    ) -> Self {
         let line = |side: Side, index: usize| &listings[side].lines[index];
-        let order = Sides::from_fn(|side| {
-            let all = parts[side].blocks.iter().copied().chain(parts[side].footer.clone());
-            all.filter(|&it| !is_machine_code || line(side, it).role != LineRole::Label).collect::<Vec<_>>()
-        });
-        let keys =
-            Sides::from_fn(|side| order[side].iter().map(|&it| line(side, it).loose_key).collect::<Vec<_>>());
-        let mut places: Vec<Places> = look_up(align(keys.as_slices()), order.as_slices()).collect();
         let same_key = |at: Sides<usize>| Sides::from_fn(|side| line(side, at[side]).key).are_equal();
         let meanings = |meaning: &dyn Fn(Side, usize) -> u64| {
             Sides::from_fn(|side| (0..listings[side].local_count).map(|it| meaning(side, it)).collect())
@@ -241,16 +264,16 @@ impl Alignment {
                 })
         };
         if changed().any(is_elsewhere) {
-            let apart = |row: &Row| {
-                row.each()
-                    .map(|(side, line)| Row { lines: Sides::only(side, line), state: State::Changed })
-                    .collect()
-            };
-            self.rows = self
-                .rows
-                .iter()
-                .flat_map(|row| if is_elsewhere(row) { apart(row) } else { vec![*row] })
-                .collect();
+            let mut rows = Vec::with_capacity(self.rows.len() + changed().count());
+            for row in &self.rows {
+                match is_elsewhere(row) {
+                    true => rows.extend(
+                        row.each().map(|(side, line)| Row { lines: Sides::only(side, line), ..*row }),
+                    ),
+                    false => rows.push(*row),
+                }
+            }
+            self.rows = rows;
         }
         let pairs = self
             .lone_rows()

@@ -17,7 +17,7 @@ const CONTEXT: usize = 3;
 pub const MOVED: Sides<&str> = Sides::new("  ; moved from here", "  ; moved here");
 
 /// The phrases of one side's lines, for those that were wanted.
-pub type Phrases = Vec<Option<Phrase>>;
+pub type Phrases = Vec<Option<Box<Phrase>>>;
 
 /// The ranges of rows that are hunks. `is_change` says which rows call for one.
 pub fn choose(rows: &[Row], wanted: Wanted, is_change: impl Fn(&Row) -> bool) -> Vec<Range<usize>> {
@@ -77,7 +77,7 @@ impl Writer<'_> {
     }
 
     fn phrases(&self, lines: Sides<Option<usize>>) -> Sides<Option<&Phrase>> {
-        Sides::from_fn(|side| self.phrases[side][lines[side]?].as_ref())
+        Sides::from_fn(|side| self.phrases[side][lines[side]?].as_deref())
     }
 
     fn lines(&self, lines: Sides<Option<usize>>) -> (Sides<Option<HunkLine>>, bool) {

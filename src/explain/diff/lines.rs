@@ -66,7 +66,7 @@ fn phrase<T: Texts>(
     side: Side,
     line: usize,
     facing: Option<usize>,
-) -> Phrase {
+) -> Box<Phrase> {
     let (listing, mut phrase) = (listings[side], Phrase::with_room());
     let (span, mut locals) = (listing.text_span(line), listing.locals(line).iter().peekable());
     let (references, mut at) = (listing.references(line), span.start);
@@ -95,7 +95,7 @@ fn phrase<T: Texts>(
     if phrase.tokens.is_empty() {
         push_word(&mut phrase, "(nothing that can be shown)", Class::Keyword);
     }
-    phrase
+    Box::new(phrase)
 }
 
 /// Joins each removed line of a run with the added line that it became, if any. The rows keep their number:
@@ -110,7 +110,7 @@ fn pair_edited(run: &mut [Row], phrases: &Sides<Phrases>) {
     for start in (0..lengths.baseline.max(lengths.candidate)).step_by(PAIRING_WINDOW) {
         let window = lines.as_ref().map(|it| &it[start.min(it.len())..it.len().min(start + PAIRING_WINDOW)]);
         let score = |at: Sides<usize>| {
-            let pair = Sides::from_fn(|side| phrases[side][window[side][at[side]]].as_ref()).paired();
+            let pair = Sides::from_fn(|side| phrases[side][window[side][at[side]]].as_deref()).paired();
             // A line that takes the place of one other is its successor, however little they share.
             let least = if lengths == Sides::both(1) { 1 } else { LEAST_LIKENESS };
             pair.map(phrases::likeness).filter(|&likeness| likeness >= least).unwrap_or(0) as u32
@@ -194,8 +194,10 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
             phrases[side][line] =
                 Some(phrase(texts, readable, &meanings[side], side, line, Some(at[side.other()])));
         }
-        let pair =
-            Sides::new(phrases.baseline[at.baseline].as_mut(), phrases.candidate[at.candidate].as_mut());
+        let pair = Sides::new(
+            phrases.baseline[at.baseline].as_deref_mut(),
+            phrases.candidate[at.candidate].as_deref_mut(),
+        );
         pair.paired().into_iter().for_each(phrases::mark);
     }
 

@@ -74,6 +74,13 @@ impl<'l> Listing<'l> {
         &self.locals[self.span(line, |it| it.locals)]
     }
 
+    pub fn lines_with_locals(&self) -> impl Iterator<Item = (&Line, &[Local])> {
+        let mut start = 0;
+        self.lines.iter().map(move |line| {
+            (line, &self.locals[std::mem::replace(&mut start, line.locals as usize)..line.locals as usize])
+        })
+    }
+
     pub fn definitions(&self, line: usize) -> impl Iterator<Item = usize> + Clone {
         self.locals(line).iter().filter(|it| it.is_definition).map(|it| it.number as usize)
     }

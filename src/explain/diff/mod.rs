@@ -16,5 +16,6 @@ pub mod phrases;
 pub mod references;
 pub mod sequence;
 pub mod sites;
+mod subsequence;
 pub mod trees;
 mod values;

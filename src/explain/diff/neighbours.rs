@@ -104,7 +104,7 @@ fn wiring(writer: &Writer, rows: &[Row], shapes: &[u64]) -> (u64, bool) {
         let lone = rows.iter().zip(shapes).filter(|(row, _)| row.lines[side.other()].is_none());
         let lone: Vec<(usize, u64)> =
             lone.filter_map(|(row, &shape)| Some((row.lines[side]?, shape))).collect();
-        let subject = |line: usize| writer.phrases[side][line].as_ref().and_then(sites::subject_of_callee);
+        let subject = |line: usize| writer.phrases[side][line].as_deref().and_then(sites::subject_of_callee);
         // A label is known by the line after it.
         let sort = |index: usize| {
             if listing.lines[lone[index].0].role == LineRole::Label {
@@ -173,7 +173,7 @@ pub fn site(writer: &Writer, all: &[Row], mut indexes: Vec<usize>) -> Site {
     let rows: Vec<Row> = indexes.iter().map(|&it| all[it]).collect();
     let lines: Vec<_> = rows
         .iter()
-        .map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_ref()))
+        .map(|row| Sides::from_fn(|side| writer.phrases[side][row.lines[side]?].as_deref()))
         .collect();
     let mut edits: Vec<Edit> = lines.iter().map(|&it| sites::edit(it, writer.is_machine_code)).collect();
     let (wiring, mixes_types) = if writer.is_machine_code {

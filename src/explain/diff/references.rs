@@ -23,11 +23,13 @@ pub struct Shared<'a, A: Presentation + 'a> {
     scratch: A::Scratch<'a>,
     /// Many functions can use one large constant.
     constants: HashMap<(Id, usize), Rc<str>>,
+    /// What each name, attribute group and metadata node reads as.
+    phrases: HashMap<Id, Phrase>,
 }
 
 impl<'a, A: Presentation> Shared<'a, A> {
     pub fn new(artifact: &'a A) -> Self {
-        Self { scratch: artifact.scratch(), constants: HashMap::default() }
+        Self { scratch: artifact.scratch(), constants: HashMap::default(), phrases: HashMap::default() }
     }
 }
 
@@ -75,10 +77,15 @@ impl<A: Presentation> Texts for Entities<'_, '_, A> {
     }
 
     fn push_reference(&mut self, phrase: &mut Phrase, side: Side, id: Id, rival: Option<Id>) {
-        let meaning = self.labels[side][id as usize] as u64;
+        if let Some(known) = self.shared[side].phrases.get(&id) {
+            return phrase.append(known);
+        }
+        let (meaning, mut own) = (self.labels[side][id as usize] as u64, Phrase::default());
         match self.artifacts[side].show(id) {
-            Shown::Name(name, class) => phrase.push(&name, class, meaning),
-            Shown::Words(_) => push_words(phrase, &self.reference_text(side, id, 0), &A::SYNTAX, Class::Type),
+            Shown::Name(name, class) => own.push(&name, class, meaning),
+            Shown::Words(_) => {
+                push_words(&mut own, &self.reference_text(side, id, 0), &A::SYNTAX, Class::Type)
+            }
             Shown::Constant(_) => {
                 let (mut text, width) =
                     (self.reference_text(side, id, 0).to_string(), self.wanted.limit(WIDEST_INLINE));
@@ -93,9 +100,10 @@ impl<A: Presentation> Texts for Entities<'_, '_, A> {
                         width,
                     );
                 }
-                phrase.push(&text, Class::Literal, meaning);
+                return phrase.push(&text, Class::Literal, meaning);
             }
         }
+        phrase.append(self.shared[side].phrases.entry(id).or_insert(own));
     }
 
     fn own_name(&self, side: Side) -> Option<String> {

@@ -1,18 +1,19 @@
 //! Aligns two sequences.
 
+use super::subsequence::Subsequence;
 use crate::base::sides::{Side, Sides};
 use foldhash::HashMap;
 use imara_diff::{Algorithm, Diff, Token};
 use std::hash::Hash;
 
-/// Items are aligned a window at a time, because Myers' algorithm is quadratic in what differs.
+/// Items are aligned a window at a time, because aligning is quadratic.
 const WINDOWS: [usize; 2] = [64, 256];
 
 /// After a stretch that is mostly new, this many equal items in a row bring the sides back in line.
 const ANCHOR: usize = 32;
 
 /// How far aligning again may shift items beyond where they are.
-const DRIFT: isize = 6;
+const DRIFT: usize = 6;
 
 /// An item's index in the baseline, in the candidate, or in both.
 pub type Places = Sides<Option<usize>>;
@@ -71,7 +72,8 @@ fn find_anchor<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Sides<usize> {
         .unwrap_or(items.map(<[T]>::len))
 }
 
-fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
+/// The best alignment.
+pub fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
     let mut numbers: HashMap<T, u32> = HashMap::default();
     numbers.reserve(items.baseline.len());
     let tokens = items.map(|items| {
@@ -81,9 +83,13 @@ fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
         };
         items.iter().map(token).collect::<Vec<_>>()
     });
+    let lengths = items.map(<[T]>::len);
+    if Subsequence::fits(lengths) {
+        let subsequence = Subsequence::new(tokens.as_slices(), numbers.len());
+        return walk(lengths, |at| subsequence.lone(at));
+    }
     let mut diff = Diff::default();
     diff.compute_with(Algorithm::Myers, &tokens.baseline, &tokens.candidate, numbers.len() as u32);
-    let lengths = items.map(<[T]>::len);
     walk(lengths, |at| match at {
         _ if at.baseline < lengths.baseline && diff.is_removed(at.baseline as u32) => Some(Side::Baseline),
         _ if at.candidate < lengths.candidate && diff.is_added(at.candidate as u32) => Some(Side::Candidate),
@@ -104,23 +110,36 @@ fn walk(lengths: Sides<usize>, lone: impl Fn(Sides<usize>) -> Option<Side>) -> V
 
 /// The alignment whose pairs have the highest `score` in all. Items that score 0 stay apart. It is quadratic.
 pub fn align_by_score(lengths: Sides<usize>, score: impl Fn(Sides<usize>) -> u32) -> Vec<Places> {
-    // The best total of what is left from each pair of places on.
+    align_in_band(lengths, lengths, score)
+}
+
+/// The same, where neither side gets more than its `lead` items ahead. That must leave a way to the ends.
+fn align_in_band(
+    lengths: Sides<usize>,
+    lead: Sides<usize>,
+    score: impl Fn(Sides<usize>) -> u32,
+) -> Vec<Places> {
+    // Twice the best total of what is left from each pair of places on, plus one if it starts with that pair.
     let width = lengths.candidate + 1;
     let mut best = vec![0; (lengths.baseline + 1) * width];
     for baseline in (0..lengths.baseline).rev() {
-        for candidate in (0..lengths.candidate).rev() {
-            let cell = baseline * width + candidate;
-            let paired = score(Sides::new(baseline, candidate)) + best[cell + width + 1];
-            best[cell] = paired.max(best[cell + 1]).max(best[cell + width]);
+        let (row, below) = best[baseline * width..].split_at_mut(width);
+        let mut after = 0;
+        for candidate in (baseline.saturating_sub(lead.baseline)
+            ..lengths.candidate.min(baseline + lead.candidate + 1))
+            .rev()
+        {
+            let score = score(Sides::new(baseline, candidate));
+            let paired = if score > 0 { 2 * score + (below[candidate + 1] | 1) } else { 0 };
+            row[candidate] = paired.max(after).max(below[candidate] & !1);
+            after = row[candidate] & !1;
         }
     }
     walk(lengths, |at| match at.baseline * width + at.candidate {
         _ if at.baseline == lengths.baseline => Some(Side::Candidate),
         _ if at.candidate == lengths.candidate => Some(Side::Baseline),
-        cell if best[cell] > best[cell + width + 1] && best[cell] == best[cell + width + 1] + score(at) => {
-            None
-        }
-        cell if best[cell] == best[cell + width] => Some(Side::Baseline),
+        cell if best[cell] & 1 == 1 => None,
+        cell if best[cell] == best[cell + width] & !1 => Some(Side::Baseline),
         _ => Some(Side::Candidate),
     })
 }
@@ -158,14 +177,13 @@ pub fn realign(
         *offset += isize::from(row.candidate.is_some()) - isize::from(row.baseline.is_some());
         Some(*offset)
     });
-    let near = offsets.clone().fold(0, isize::min) - DRIFT..=offsets.fold(0, isize::max) + DRIFT;
-    let score = |at: Sides<usize>| match keys.baseline[at.baseline] == keys.candidate[at.candidate]
-        && near.contains(&(at.candidate as isize - at.baseline as isize))
-    {
+    let lead = Sides::new(offsets.clone().fold(0, isize::min), offsets.fold(0, isize::max));
+    let score = |at: Sides<usize>| match keys.baseline[at.baseline] == keys.candidate[at.candidate] {
         true => score(Sides::from_fn(|side| items[side][at[side]])),
         false => 0,
     };
-    look_up(align_by_score(items.as_ref().map(Vec::len), score), items.as_slices()).collect()
+    let rows = align_in_band(items.as_ref().map(Vec::len), lead.map(|it| it.unsigned_abs() + DRIFT), score);
+    look_up(rows, items.as_slices()).collect()
 }
 
 /// How many items two sorted lists share.
@@ -225,6 +243,7 @@ mod tests {
             let items = Sides::new(&baseline[..], &candidate);
             let best = align_by_score(items.map(<[u32]>::len), |at| (baseline[at.baseline] == candidate[at.candidate]).into());
             assert!(differing(items) >= best.iter().filter(|row| !is_shared(row)).count());
+            assert_eq!(align_whole(items), best);
         }
     }
 }

@@ -3,7 +3,7 @@
 //! Lines are first aligned without their locals. Among lines that are then alike, such as four calls of
 //! `release`, that can pair the wrong ones, so the neighbourhood of each difference is aligned again by operands.
 
-use super::listing::Listing;
+use super::listing::{Line, Listing, Local};
 use super::sequence::{Places, realign, stretches};
 use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
@@ -19,7 +19,7 @@ const DEPTH: usize = 3;
 
 pub struct Values<'v> {
     listings: Sides<&'v Listing<'v>>,
-    partners: Sides<Vec<Option<usize>>>,
+    partners: Sides<Vec<Option<u32>>>,
 }
 
 /// A line's surroundings: hashes of where its operands come from, ever further back, and one of its users.
@@ -38,13 +38,15 @@ impl<'v> Values<'v> {
     pub fn meaning(&self, side: Side, local: usize) -> u64 {
         match side {
             Side::Baseline => 2 * local as u64,
-            Side::Candidate => self.partners[side][local].map_or(2 * local + 1, |partner| 2 * partner) as u64,
+            Side::Candidate => {
+                self.partners[side][local].map_or(2 * local + 1, |partner| 2 * partner as usize) as u64
+            }
         }
     }
 
     fn agree(&self, pair: Sides<usize>) -> bool {
         self.partners.baseline[pair.baseline]
-            .map_or(self.partners.candidate[pair.candidate].is_none(), |it| it == pair.candidate)
+            .map_or(self.partners.candidate[pair.candidate].is_none(), |it| it as usize == pair.candidate)
     }
 
     /// Whether nothing known speaks against two lines having the same operands.
@@ -57,7 +59,7 @@ impl<'v> Values<'v> {
         let agree = self.agree(pair);
         pair.each()
             .filter(|_| agree)
-            .for_each(|(side, local)| self.partners[side][local] = Some(pair[side.other()]));
+            .for_each(|(side, local)| self.partners[side][local] = Some(pair[side.other()] as u32));
         agree
     }
 
@@ -133,39 +135,36 @@ impl<'v> Values<'v> {
 
     fn surroundings(&self, side: Side) -> Vec<Surroundings> {
         let listing = self.listings[side];
-        let mut lines = vec![Surroundings::default(); listing.lines.len()];
         // Each local stands for its partner if it has one, or else for its definition.
+        let is_paired = |local: usize| self.partners[side][local].is_some();
+        let of_partner =
+            |local| Surroundings { sources: [self.meaning(side, local) as u32; DEPTH], users: 0 };
         let mut values: Vec<_> = (0..listing.local_count)
-            .map(|it| (self.partners[side][it].map(|_| [self.meaning(side, it) as u32; DEPTH]), 0u32))
+            .map(|it| if is_paired(it) { of_partner(it) } else { Surroundings::default() })
             .collect();
-        for (index, (line, own)) in listing
-            .lines
-            .iter()
-            .zip(&mut lines)
-            .enumerate()
-            .filter(|(_, (line, _))| line.role != LineRole::Label)
-        {
-            let key = line.key as u32;
-            own.sources = [key; DEPTH];
-            for local in listing.uses(index) {
-                let (sources, users) = &mut values[local];
-                own.sources = std::array::from_fn(|depth| {
-                    (own.sources[depth].rotate_left(5) ^ sources.unwrap_or_default()[depth])
-                        .wrapping_mul(0x9e37_79b9)
-                });
-                *users = users.wrapping_add(key);
+        let around = |(line, locals): (&Line, &[Local])| {
+            // Until all users are known, a line notes which local it defines.
+            let users = locals.first().filter(|it| it.is_definition).map_or(u32::MAX, |it| it.number);
+            if line.role == LineRole::Label {
+                return Surroundings { users, ..Surroundings::default() };
             }
-            let shallower =
-                std::array::from_fn(|depth| depth.checked_sub(1).map_or(key, |it| own.sources[it]));
-            listing.definitions(index).for_each(|local| _ = values[local].0.get_or_insert(shallower));
-        }
-        for (index, own) in lines.iter_mut().enumerate() {
-            own.users = listing
-                .locals(index)
-                .first()
-                .filter(|it| it.is_definition)
-                .map_or(0, |it| values[it.number as usize].1);
-        }
+            let (key, mut sources) = (line.key as u32, [line.key as u32; DEPTH]);
+            for local in locals.iter().filter(|it| !it.is_definition) {
+                let value = &mut values[local.number as usize];
+                sources = std::array::from_fn(|depth| {
+                    (sources[depth].rotate_left(5) ^ value.sources[depth]).wrapping_mul(0x9e37_79b9)
+                });
+                value.users = value.users.wrapping_add(key);
+            }
+            for local in locals.iter().filter(|it| it.is_definition && !is_paired(it.number as usize)) {
+                values[local.number as usize].sources = [key, sources[0], sources[1]];
+            }
+            Surroundings { sources, users }
+        };
+        let mut lines: Vec<_> = listing.lines_with_locals().map(around).collect();
+        lines
+            .iter_mut()
+            .for_each(|line| line.users = values.get(line.users as usize).map_or(0, |it| it.users));
         lines
     }
 

@@ -5,6 +5,7 @@
 
 use super::search::{Search, only_pair};
 use crate::base::hash::{Hash, Hasher};
+use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::explain::graph::{Labels, facing, label, same_text};
 use crate::model::entity::{Id, UnitType};
@@ -27,9 +28,9 @@ impl Search<'_> {
         self.fingerprints(&labels, |side, id| self.graphs[side].body(id).is_some())
     }
 
-    fn fingerprints(&self, labels: &Labels, has_one: impl Fn(Side, Id) -> bool) -> Labels {
-        let hasher = &mut Hasher::default();
-        Sides::from_fn(|side| {
+    fn fingerprints(&self, labels: &Labels, has_one: impl Fn(Side, Id) -> bool + Sync) -> Labels {
+        parallel::both(self.graphs.baseline.weight, |side| {
+            let hasher = &mut Hasher::default();
             self.graphs[side].table(|id| {
                 if has_one(side, id) { self.graphs[side].fingerprint(id, &labels[side], hasher) } else { 0 }
             })

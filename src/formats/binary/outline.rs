@@ -20,6 +20,7 @@ pub struct Outline {
     pub cases: Vec<usize>,
     /// The places that its operands name in full, if any names only a page.
     pub completed: Vec<Location>,
+    is_label: Vec<bool>,
     hasher: Hasher,
 }
 
@@ -29,8 +30,7 @@ impl Outline {
         self.labels.clone_from(&self.cases);
         let targets = code.operands.iter().filter(|it| it.access != Access::Partial);
         self.labels.extend(targets.filter_map(|it| function.offset_of(it.target)).filter(|&it| it > 0));
-        let mut skeleton = Skeleton::new(function.bytes.len());
-        skeleton.set_labels(&mut self.labels, &code.instructions);
+        self.sort_labels(function, code);
         let (instructions, section) =
             (&code.instructions[..], &function.image.sections[function.start.section]);
         let last_label = self.labels.last().copied().unwrap_or(0);
@@ -59,8 +59,8 @@ impl Outline {
             self.kept.extend((index..index + nops).filter(|_| !is_alignment));
             index += nops;
         }
-        skeleton.set_instructions(self.kept.iter().map(|&index| &instructions[index]));
-        self.skeleton = Arc::new(skeleton);
+        let kept = self.kept.iter().map(|&index| &instructions[index]);
+        self.skeleton = Arc::new(Skeleton::new(function.bytes.len(), kept));
         self.completed.clear();
         if code.operands.iter().any(|it| it.access == Access::Partial && it.kind != 0) {
             self.completed.extend(
@@ -71,6 +71,21 @@ impl Outline {
             );
             self.completed.sort_unstable();
         }
+    }
+
+    /// Also drops repeats, and places inside an instruction.
+    fn sort_labels(&mut self, function: &Function, code: &Code) {
+        let Self { labels, is_label, .. } = self;
+        is_label.clear();
+        is_label.resize(function.bytes.len(), false);
+        labels.drain(..).for_each(|label| is_label[label] = true);
+        // A branch on each instruction would often be mispredicted.
+        labels.resize(code.instructions.len(), 0);
+        let count = code.instructions.iter().fold(0, |count, it| {
+            labels[count] = it.offset;
+            count + usize::from(is_label[it.offset])
+        });
+        labels.truncate(count);
     }
 
     pub fn find_tables(&mut self, function: &Function, atoms: &Atoms, code: &Code) {
@@ -97,32 +112,34 @@ impl Outline {
         }
     }
 
-    /// A hash of the instructions that count, with their labels and the jumps to those. Leaves in `code` the other
-    /// operands, which the hash only marks.
+    pub fn label_at(&self, offset: usize) -> Option<usize> {
+        self.labels.binary_search(&offset).ok()
+    }
+
+    /// A hash of the instructions that count, and of the jumps between them. Leaves in `code` the other operands,
+    /// of which the hash only says where they are.
     pub fn digest(&mut self, function: &Function, code: &mut Code) -> Hash {
-        let Self { kept, labels, skeleton, hasher, keeps_distances, .. } = self;
-        let label_of = |operand: &Operand| skeleton.label_at(function.offset_of(operand.target)?);
-        let (mut operands, mut labels) = (code.operands.iter().peekable(), labels.iter().peekable());
-        for &index in kept.iter() {
-            let instruction = &code.instructions[index];
-            let has_label = labels.next_if_eq(&&instruction.offset).is_some();
-            let mut record = [0; 17];
-            record[0] = u8::from(has_label) << 5 | if *keeps_distances { instruction.length } else { 0 };
-            record[1..].copy_from_slice(&instruction.masked);
-            hasher.write(&record);
-            while let Some(operand) = operands.next_if(|it| it.instruction == index) {
-                match label_of(operand) {
-                    _ if operand.is_completed_later() => {}
-                    Some(label) => {
-                        hasher.write(&[0x40]);
-                        hasher.write([operand.kind, label as u64].map(u64::to_le_bytes).as_flattened());
-                    }
-                    None => hasher.write(&[0x80]),
-                }
-                hasher.drain();
-            }
+        let Self { kept, skeleton, hasher, keeps_distances, .. } = self;
+        let Code { instructions, operands, .. } = code;
+        hasher.write([kept.len(), usize::from(*keeps_distances)].map(usize::to_le_bytes).as_flattened());
+        for some in kept.chunks(256) {
+            some.iter().for_each(|&index| hasher.write(&instructions[index].masked));
+            some.iter()
+                .filter(|_| *keeps_distances)
+                .for_each(|&index| hasher.write(&[instructions[index].length]));
+            hasher.drain();
         }
-        code.operands.retain(|it| !it.is_completed_later() && label_of(it).is_none());
+        operands.retain(|operand| {
+            if operand.is_completed_later() {
+                return false;
+            }
+            let from = skeleton.position(instructions[operand.instruction].offset as u64).0;
+            let to = function.offset_of(operand.target).and_then(|it| skeleton.later_instruction_at(it));
+            hasher.write(&(from << 32 | u64::from(to.unwrap_or(0))).to_le_bytes());
+            hasher.write(&operand.kind.to_le_bytes());
+            hasher.drain();
+            to.is_none()
+        });
         hasher.finish()
     }
 }

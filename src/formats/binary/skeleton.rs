@@ -1,61 +1,54 @@
-//! Where a function's instructions and labels are, as bits.
+//! Where the instructions of a function that count start and end, as bits.
 
 use super::code::instruction::Instruction;
 
-/// A bit for each of 64 bytes, and how many bits there are before those.
+/// A bit for each of 64 bytes.
 #[derive(Clone, Copy, Default)]
 struct Word {
-    labels: u64,
     starts: u64,
     ends: u64,
-    labels_before: u32,
+    nop_ends: u64,
     ends_before: u32,
 }
 
 #[derive(Default)]
 pub struct Skeleton {
     words: Vec<Word>,
-    /// Where the last instruction that counts ends.
+    /// Where the last instruction ends.
     pub length: usize,
 }
 
 impl Skeleton {
-    pub fn new(length: usize) -> Self {
-        Self { words: vec![Word::default(); length / 64 + 1], length: 0 }
-    }
-
-    /// Sorts `labels`, and drops repeats and those that lie inside an instruction.
-    pub fn set_labels(&mut self, labels: &mut Vec<usize>, instructions: &[Instruction]) {
-        let words = &mut self.words;
-        labels.drain(..).for_each(|label| words[label / 64].labels |= 1 << (label % 64));
-        let offsets = instructions.iter().map(|it| it.offset);
-        labels.extend(offsets.filter(|offset| words[offset / 64].labels >> (offset % 64) & 1 == 1));
-        words.fill(Word::default());
-        for (number, label) in labels.iter().enumerate().rev() {
-            let word = &mut words[label / 64];
-            (word.labels_before, word.labels) = (number as u32, word.labels | 1 << (label % 64));
-        }
-    }
-
-    pub fn set_instructions<'i>(&mut self, kept: impl Iterator<Item = &'i Instruction>) {
+    pub fn new<'i>(size: usize, kept: impl Iterator<Item = &'i Instruction>) -> Self {
+        let (mut words, mut length) = (vec![Word::default(); size / 64 + 1], 0);
         for instruction in kept {
-            self.length = instruction.offset + usize::from(instruction.length);
-            self.words[instruction.offset / 64].starts |= 1 << (instruction.offset % 64);
-            self.words[self.length / 64].ends |= 1 << (self.length % 64);
+            length = instruction.offset + usize::from(instruction.length);
+            words[instruction.offset / 64].starts |= 1 << (instruction.offset % 64);
+            words[length / 64].ends |= 1 << (length % 64);
+            if instruction.is_nop {
+                words[length / 64].nop_ends |= 1 << (length % 64);
+            }
         }
         let mut count = 0;
-        for word in &mut self.words {
+        for word in &mut words {
             (word.ends_before, count) = (count, count + word.ends.count_ones());
         }
+        Self { words, length }
     }
 
-    pub fn label_at(&self, offset: usize) -> Option<usize> {
-        let Word { labels, labels_before, .. } = *self.words.get(offset / 64)?;
-        (labels >> (offset % 64) & 1 == 1)
-            .then(|| (labels_before + (labels & ((1 << (offset % 64)) - 1)).count_ones()) as usize)
+    /// The number of the instruction that starts there, unless that is the first.
+    pub fn later_instruction_at(&self, offset: usize) -> Option<u32> {
+        let is_start = self.words.get(offset / 64)?.starts >> (offset % 64) & 1 == 1;
+        (is_start && offset > 0).then(|| self.position(offset as u64).0 as u32)
+    }
+
+    /// Whether the same instructions would count if something led there.
+    pub fn allows_label_at(&self, offset: usize) -> bool {
+        self.words.get(offset / 64).is_some_and(|it| (it.starts & !it.nop_ends) >> (offset % 64) & 1 == 1)
     }
 
     /// An offset as the number of instructions before it, and the bytes beyond those if it is not between two.
+    #[inline]
     pub fn position(&self, offset: u64) -> (u64, u64) {
         let inside = offset.min(self.length as u64) as usize;
         let word = self.words[inside / 64];
@@ -86,8 +79,7 @@ mod tests {
                 kept.extend(counts.then_some(instruction));
                 size += usize::from(length);
             }
-            let mut skeleton = Skeleton::new(size);
-            skeleton.set_instructions(kept.iter());
+            let skeleton = Skeleton::new(size, kept.iter());
             for offset in 0..size + 70 {
                 let ends: Vec<_> = kept.iter().map(|it| it.offset + usize::from(it.length)).filter(|&it| it <= offset).collect();
                 let is_between = kept.iter().any(|it| it.offset == offset);

@@ -97,6 +97,8 @@ pub struct Decoded<'a> {
     pub code: Code<'a>,
     pub outline: Outline,
     bytes: Vec<u8>,
+    /// The address of the atom that `list` has left here.
+    listed: Option<usize>,
 }
 
 fn key(function: &Function, atom: &Atom) -> Option<Key> {
@@ -139,7 +141,7 @@ fn hash_without(fields: &[Field], bytes: &[u8], buffer: &mut Vec<u8>) -> Hash {
 impl Template {
     /// `decoded` has been summarized.
     fn new(function: &Function, decoded: &mut Decoded, hashes: Hashes) -> Option<Self> {
-        let Decoded { code, outline, bytes } = decoded;
+        let Decoded { code, outline, bytes, .. } = decoded;
         let field = |operand: &Operand| {
             let Instruction { offset, length, .. } = code.instructions[operand.instruction];
             let field = Field {
@@ -220,7 +222,10 @@ impl Templates {
         let template = rivals.iter().find(|template| {
             template.apply(function, decoded) && {
                 decoded.outline.find_tables(function, atoms, &decoded.code);
-                decoded.outline.cases == template.cases
+                let cases = &decoded.outline.cases;
+                *cases == template.cases
+                    || template.cases.is_empty()
+                        && cases.iter().all(|&it| template.skeleton.allows_label_at(it))
             }
         })?;
         decoded.outline.skeleton = template.skeleton.clone();
@@ -236,6 +241,7 @@ impl Templates {
         atoms: &Atoms,
         decoded: &mut Decoded<'a>,
     ) -> Option<Hashes> {
+        decoded.listed = None;
         let key = key(function, atom);
         if let Some(hashes) = key.as_ref().and_then(|key| self.find(key, function, atoms, decoded)) {
             return Some(hashes);
@@ -250,8 +256,17 @@ impl Templates {
     }
 }
 
-impl Decoded<'_> {
-    /// Outlines the decoded function and gives its digest. Only the operands that lead to no label are left.
+impl<'a> Decoded<'a> {
+    /// Decodes and outlines all of a function. A diff asks for the same one twice.
+    pub fn list(&mut self, function: &Function<'_, 'a>, atom: &Atom, atoms: &Atoms) {
+        let start = std::ptr::from_ref(atom).addr();
+        if self.listed.replace(start) != Some(start) {
+            function.decode(&mut self.code);
+            self.outline.read(function, atom, atoms, &self.code);
+        }
+    }
+
+    /// Outlines the decoded function and gives its digest. Only the operands that lead to none of its instructions are left.
     pub fn summarize(&mut self, function: &Function, atom: &Atom, atoms: &Atoms) -> Hash {
         self.outline.read(function, atom, atoms, &self.code);
         self.outline.digest(function, &mut self.code)

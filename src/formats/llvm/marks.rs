@@ -7,9 +7,9 @@ use fearless_simd::{dispatch, u8x64};
 #[derive(Default)]
 pub struct Marks {
     /// Sigils, quotes, comments, control bytes, and each space that more white space follows.
-    attention: Vec<u64>,
+    attention: Vec<[u8; 8]>,
     /// The bytes that cannot be part of a plain name.
-    name_ends: Vec<u64>,
+    name_ends: Vec<[u8; 8]>,
 }
 
 impl Marks {
@@ -32,13 +32,16 @@ impl Marks {
             }
             let lone_spaces = within!(block, b' ', b' ') & !within!(next, 0, b' ');
             let sigils = within!(block, 0, b'#') | within!(block, b'%', b'%') | within!(block, b'@', b'@');
-            self.attention
-                .push((sigils | within!(block, b';', b';') | within!(block, b'/', b'/')) & !lone_spaces);
+            let comments = within!(block, b';', b';') | within!(block, b'/', b'/');
+            self.attention.push(((sigils | comments) & !lone_spaces).to_le_bytes());
             let letters = within!(block | u8x64::splat(simd, 0x20), b'a', b'z') | within!(block, b'0', b'9');
             let punctuation =
                 within!(block, b'-', b'.') | within!(block, b'$', b'$') | within!(block, b'_', b'_');
-            self.name_ends.push(!(letters | punctuation));
+            self.name_ends.push((!(letters | punctuation)).to_le_bytes());
         }
+        // A word can be loaded from any byte.
+        self.attention.push([0; 8]);
+        self.name_ends.push([0; 8]);
     }
 
     /// `at` is at most the text's length, and so is the result.
@@ -53,17 +56,15 @@ impl Marks {
     }
 }
 
+/// Loads from the nearest byte, so that the first word nearly always has the bit and the branch is predicted.
 #[inline(always)]
-fn next_bit(words: &[u64], at: usize) -> usize {
-    let mut word = at / 64;
-    let ahead = words[word] >> (at % 64);
-    if ahead != 0 {
-        return at + ahead.trailing_zeros() as usize;
-    }
+fn next_bit(words: &[[u8; 8]], mut at: usize) -> usize {
     loop {
-        word += 1;
-        if words[word] != 0 {
-            return word * 64 + words[word].trailing_zeros() as usize;
+        let word = words.as_flattened()[at / 8..].first_chunk().expect("a spare word follows the last bit");
+        let ahead = u64::from_le_bytes(*word) >> (at % 8);
+        if ahead != 0 {
+            return at + ahead.trailing_zeros() as usize;
         }
+        at += 56;
     }
 }

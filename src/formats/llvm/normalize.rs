@@ -12,6 +12,7 @@ use crate::base::bytes::run_length;
 use crate::model::entity::Id;
 use crate::model::sink::{LineRole, Sink};
 use bstr::ByteSlice;
+use std::ops::Range;
 
 /// A global whose text is longer than this is shown an element to a line.
 const LONG_GLOBAL: usize = 200;
@@ -85,7 +86,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
                     self.sink.role(role_of(rest, label > 0));
                 }
                 if label > 0 {
-                    self.local(&rest[..label], &rest[..label], true);
+                    self.local(at..at + label, &rest[..label], true);
                     if self.style.has_public_labels {
                         self.sink.hidden(&rest[..label]);
                     }
@@ -163,18 +164,15 @@ impl<'a, S: Sink> Normalizer<'a, S> {
     fn implicit_entry(&mut self) {
         let name = self.locals.count_numbered().to_string();
         let mention = memchr::memmem::find(self.text, format!("%{name}").as_bytes());
-        match mention.map(|at| &self.text[at + 1..at + 1 + name.len()]) {
-            Some(name) => self.local(name, b"entry", true),
-            None => self.local(b"", b"entry", true),
-        }
+        self.local(mention.map_or(0..0, |at| at + 1..at + 1 + name.len()), b"entry", true);
         self.sink.text(b":");
         self.sink.role(LineRole::Label);
         self.sink.end_line(self.line - 1);
     }
 
     #[inline(always)]
-    fn local(&mut self, name: &'a [u8], shown: &[u8], is_definition: bool) {
-        let (number, is_definition) = (self.locals.number(name), is_definition || self.in_header);
+    fn local(&mut self, name: Range<usize>, shown: &[u8], is_definition: bool) {
+        let (number, is_definition) = (self.locals.number(self.text, name), is_definition || self.in_header);
         if is_definition {
             self.locals.define(number);
         }
@@ -195,7 +193,7 @@ impl<'a, S: Sink> Normalizer<'a, S> {
             self.sink.text(written);
         } else {
             let is_assigned = before.is_empty() && after.trim_ascii_start().starts_with(b"=");
-            self.local(&written[1..], written, self.style.is_function && is_assigned);
+            self.local(at + 1..end, written, self.style.is_function && is_assigned);
         }
     }
 

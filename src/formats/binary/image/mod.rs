@@ -91,12 +91,13 @@ pub struct Image<'a> {
     /// The addresses and names of the symbols that only mark a section's start or end.
     pub markers: Vec<(u64, &'a [u8])>,
     pub facts: Vec<Fact<'a>>,
-    /// In order of place.
     /// Mach-O's compact unwind entries, in order. Each also holds for functions after it that have no symbol.
     pub unwind_ranges: Vec<(Location, Record<'a>)>,
+    /// In order of place.
     pub notes: Vec<Note<'a>>,
-    /// The mapped sections in order of address.
+    /// The mapped sections in order of address, and those addresses.
     by_address: Vec<usize>,
+    addresses: Vec<u64>,
     /// The thread-local sections in order of address.
     thread_locals: Vec<usize>,
 }
@@ -110,6 +111,7 @@ impl<'a> Image<'a> {
             indexes
         };
         self.by_address = sorted(|section| section.is_mapped && section.size > 0);
+        self.addresses = self.by_address.iter().map(|&index| sections[index].address).collect();
         self.thread_locals = sorted(|section| section.is_thread_local);
         self.sections = sections;
     }
@@ -163,11 +165,9 @@ impl<'a> Image<'a> {
     }
 
     /// The place of an address. The end of a section belongs to it.
+    #[inline]
     pub fn locate(&self, address: u64) -> Option<Location> {
-        let section = *self.by_address
-            [..self.by_address.partition_point(|&index| self.sections[index].address <= address)]
-            .last()?;
-        self.within(section, address)
+        self.within(*self.by_address[..self.addresses.partition_point(|&it| it <= address)].last()?, address)
     }
 
     fn within(&self, section: usize, address: u64) -> Option<Location> {
@@ -175,13 +175,18 @@ impl<'a> Image<'a> {
         (offset <= self.sections[section].size as u64).then_some(Location { section, offset: offset as i64 })
     }
 
+    #[inline]
     pub fn target(&self, address: u64) -> Target<'a> {
-        let location = self.locate(address);
-        if let Some(inside) = location.filter(|it| self.sections[it.section].holds(it.offset)) {
-            return Target::At(inside);
+        match self.locate(address) {
+            Some(inside) if self.sections[inside.section].holds(inside.offset) => Target::At(inside),
+            location => self.target_outside_sections(address, location),
         }
+    }
+
+    #[cold]
+    fn target_outside_sections(&self, address: u64, location: Option<Location>) -> Target<'a> {
         let empty = self.sections.iter().position(|it| it.is_mapped && it.size == 0 && it.address == address);
-        let first = self.by_address.first().map_or(0, |&index| self.sections[index].address);
+        let first = self.addresses.first().copied().unwrap_or(0);
         match empty.map(|section| Location::new(section, 0)).or(location) {
             Some(location) => Target::At(location),
             None if (self.base..first).contains(&address) => {

@@ -22,8 +22,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
         let Part { image, atoms, templates, .. } = self.part;
         let function = Function::new(image, atom.section, atom.range.clone());
         if S::SHOWS {
-            function.decode(&mut decoded.code);
-            decoded.outline.read(&function, atom, atoms, &decoded.code);
+            decoded.list(&function, atom, atoms);
         } else {
             let known = templates.scan(&function, atom, atoms, decoded).map(|it| it.digest);
             self.sink

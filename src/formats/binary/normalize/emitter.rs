@@ -92,9 +92,11 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     }
 
     pub(super) fn target(&mut self, target: Target<'a>, access: Access) {
-        let own = self
-            .function
-            .and_then(|(function, outline)| outline.skeleton.label_at(function.offset_of(target)?));
+        // A digest has no labels, and counts the instructions instead.
+        let own = self.function.and_then(|(function, outline)| match function.offset_of(target)? {
+            offset if S::SHOWS => outline.label_at(offset),
+            offset => outline.skeleton.later_instruction_at(offset).map(|it| it as usize),
+        });
         match (target, own) {
             (_, Some(label)) => self.label(label, false),
             (Target::At(location), _) => self.location(location, access),

@@ -48,7 +48,7 @@ pub fn slot(register: Register) -> usize {
 
 /// Whether this is the slot with which `__tls_get_addr` finds this module's whole block.
 pub fn is_module_slot(image: &Image, slot: Location) -> bool {
-    image.thread_local_base().is_some()
+    image.sections[slot.section].is_slots
         && image
             .fixup_at(slot)
             .is_some_and(|fixup| matches!(fixup.target, Target::Named(b"<this module>", _)))
