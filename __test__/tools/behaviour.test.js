@@ -158,7 +158,7 @@ test.each(
       const { units } = await explain(baseline.files[index], path);
       // Which table a biased base is meant for cannot be known. That of a nameless table may always be one.
       const mayBeBiased = (unit) =>
-        /^(biased$|leading$|<function )/.test(unit.name) && /another order$/.test(unit.reason);
+        /^(biased$|leading$|<function )/.test(unit.name) && unit.reason?.endsWith("another order");
       expect(notNoise({ units: units.filter((unit) => !mayBeBiased(unit)) }), `seed ${seed}, ${path}`).toEqual([]);
     }
   }

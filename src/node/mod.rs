@@ -8,6 +8,7 @@ mod calls;
 mod dumps;
 mod explain;
 mod gate;
+mod memory;
 mod packed;
 mod passes;
 mod symbols;

@@ -30,6 +30,9 @@ struct Member<'u> {
     tie: Option<&'u Tie>,
 }
 
+/// They are boxed because they move from list to list, and a report can have millions.
+type Members<'u> = Vec<Box<Member<'u>>>;
+
 impl Member<'_> {
     fn is_thinned(&self) -> bool {
         self.change.site.is_some_and(|(_, site)| site.example.is_none())
@@ -40,7 +43,7 @@ struct Group<'u> {
     kind: Kind,
     /// For an effect, the indexes of its causes.
     effect_of: Vec<usize>,
-    members: Vec<Member<'u>>,
+    members: Members<'u>,
 }
 
 impl Group<'_> {
@@ -55,11 +58,13 @@ struct Gathering<'u> {
     /// The causes behind each unit's content, or behind its new name, and those in each program.
     causes: HashMap<(usize, Place, bool), Vec<usize>>,
     in_program: HashMap<usize, Vec<usize>>,
+    /// For each program, whether any unit will ask for those.
+    has_ties: Vec<bool>,
 }
 
 /// Sets the rare variants of a change apart: those beside one that four sites in five have, and those that are wired
 /// as no more than one in twenty is.
-fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
+fn split_by_variant(members: Members) -> Vec<Members> {
     let counts = |part: fn(&Change) -> u64| {
         let mut counts: HashMap<u64, usize> = HashMap::default();
         members.iter().for_each(|it| *counts.entry(part(&it.change)).or_default() += it.change.count);
@@ -93,7 +98,7 @@ fn split_by_variant(members: Vec<Member>) -> Vec<Vec<Member>> {
 
 impl<'u> Gathering<'u> {
     /// Every change of one stage, those of the smallest program first.
-    fn members(&self, kind: Kind, order: &[usize]) -> Vec<Member<'u>> {
+    fn members(&self, kind: Kind, order: &[usize]) -> Members<'u> {
         let files = self.programs.iter().flat_map(|it| &it.report.files).filter(|it| it.kind == Some(kind));
         let mut members = Vec::with_capacity(files.map(|it| it.findings.units.len()).sum());
         for &program in order {
@@ -103,20 +108,13 @@ impl<'u> Gathering<'u> {
                     own.findings.units.iter().enumerate().filter(|(_, it)| it.status.is_real())
                 {
                     let (place, ties) = (Place { file, unit: index }, &ties[file][index]);
-                    members.extend(changes::of_content(kind, unit).into_iter().map(|change| Member {
-                        program,
-                        place,
-                        unit,
-                        change,
-                        tie: ties.change.as_ref(),
-                    }));
-                    members.extend(changes::of_name(unit).map(|change| Member {
-                        program,
-                        place,
-                        unit,
-                        change,
-                        tie: ties.name.as_ref(),
-                    }));
+                    let member = |change, tie: &'u Option<Tie>| {
+                        Box::new(Member { program, place, unit, change, tie: tie.as_ref() })
+                    };
+                    members.extend(
+                        changes::of_content(kind, unit).into_iter().map(|it| member(it, &ties.change)),
+                    );
+                    members.extend(changes::of_name(unit).map(|it| member(it, &ties.name)));
                 }
             }
         }
@@ -127,11 +125,11 @@ impl<'u> Gathering<'u> {
         if members.iter().all(|it| it.change.edits.len() < 2) {
             return members;
         }
-        let split = |member: Member<'u>| {
+        let split = |member: Box<Member<'u>>| {
             common
                 .split(member.change.clone())
                 .into_iter()
-                .map(move |change| Member { change, ..member.clone() })
+                .map(move |change| Box::new(Member { change, ..*member }))
         };
         members.into_iter().flat_map(split).collect()
     }
@@ -148,7 +146,7 @@ impl<'u> Gathering<'u> {
         sets.into_iter().flatten().flatten().copied().collect::<BTreeSet<_>>().into_iter().collect()
     }
 
-    fn add(&mut self, kind: Kind, members: Vec<Member<'u>>) {
+    fn add(&mut self, kind: Kind, members: Members<'u>) {
         let causes: Vec<Vec<usize>> = members.iter().map(|it| self.causes_of(it)).collect();
         let untied: HashSet<u64> = members
             .iter()
@@ -166,7 +164,7 @@ impl<'u> Gathering<'u> {
                     .insert((member.program, member.place))
             });
         }
-        let mut found = IndexMap::<(u64, Vec<usize>), Vec<Member>, RandomState>::default();
+        let mut found = IndexMap::<(u64, Vec<usize>), Members, RandomState>::default();
         for (member, causes) in members.into_iter().zip(causes) {
             let Change { key, change_type, .. } = member.change;
             // An edit is no effect if it is also found where nothing changed before. Nor is another opcode that
@@ -192,7 +190,7 @@ impl<'u> Gathering<'u> {
             let parts = if effect_of.is_empty() { split_by_variant(members) } else { vec![members] };
             for members in parts.into_iter().filter(|it| !it.is_empty()) {
                 let causes = if effect_of.is_empty() { &[self.groups.len()][..] } else { &effect_of };
-                for member in &members {
+                for member in members.iter().filter(|it| self.has_ties[it.program]) {
                     let is_rename = member.change.change_type == ChangeType::Rename;
                     let is_behind_counts = !is_rename && kind != Kind::Profile;
                     let own = self.causes.entry((member.program, member.place, is_rename)).or_default();
@@ -239,7 +237,7 @@ impl<'u> Gathering<'u> {
                 Pattern { removed: vec![rule.baseline], added: vec![rule.candidate] }
             }
             ChangeType::Added | ChangeType::Removed => {
-                let names = vec![patterns::of_names(members.iter().map(name))];
+                let names = vec![patterns::of_names(members.iter().map(|it| name(it)))];
                 if change_type == ChangeType::Added {
                     Pattern { added: names, ..Pattern::default() }
                 } else {
@@ -277,14 +275,19 @@ impl<'u> Gathering<'u> {
         let id = effect_of
             .iter()
             .fold(key, |id, cause| id.wrapping_add(xxhash_rust::xxh3::xxh3_64(cause.as_bytes())));
-        let mut seen = HashSet::default();
         let program = |member: &Member| &self.programs[member.program].report;
-        let units = members.iter().filter(|it| seen.insert((it.program, it.place)));
-        let units: Vec<_> = units
-            .map(|it| UnitName { program: program(it).name.clone(), name: it.unit.name.clone() })
+        // The members of one unit follow one another.
+        let by_unit =
+            members.chunk_by(|first, second| (first.program, first.place) == (second.program, second.place));
+        let mut units = Vec::with_capacity(by_unit.clone().count());
+        units.extend(
+            by_unit
+                .map(|it| UnitName { program: program(&it[0]).name.clone(), name: it[0].unit.name.clone() }),
+        );
+        let programs: Vec<String> = units
+            .chunk_by(|first, second| first.program == second.program)
+            .map(|it| it[0].program.clone())
             .collect();
-        let mut programs: Vec<String> = units.iter().map(|it| it.program.clone()).collect();
-        programs.dedup();
         let own_hunk =
             || first.unit.diff.hunks.as_ref()?.first().filter(|_| change_type == ChangeType::Edit).cloned();
         let hunk = first.change.site.and_then(|(_, site)| site.example.as_deref().cloned()).or_else(own_hunk);
@@ -361,6 +364,10 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
         groups: Vec::new(),
         causes: HashMap::default(),
         in_program: HashMap::default(),
+        has_ties: programs
+            .iter()
+            .map(|it| it.ties.iter().flatten().any(|it| it.change.is_some() || it.name.is_some()))
+            .collect(),
     };
     for kind in Kind::ALL {
         // What a unit brought in comes after that unit, and the counters that it shifted after that.
@@ -373,7 +380,6 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
             first.extract_if(.., |it| round(it).is_some()).partition(|it| round(it) == Some(true));
         [first, second, last].into_iter().for_each(|members| gathering.add(kind, members));
     }
-    gathering.causes = HashMap::default();
     let (mut described, mut ids) = (Vec::<ChangeGroup>::new(), Vec::new());
     for group in &gathering.groups {
         let mut own = gathering.describe(group, &ids);
@@ -388,16 +394,16 @@ pub fn gather(programs: &mut [Program], policy: &Policy) -> Vec<ChangeGroup> {
         described.push(own);
     }
     let order = reading_order(&mut described, &gathering.groups);
-    let members = order
+    let membership = |it: Box<Member>| {
+        (it.program, it.place, it.change.site.map(|(index, _)| index), it.change.change_type)
+    };
+    let memberships: Vec<Vec<_>> =
+        gathering.groups.into_iter().map(|it| it.members.into_iter().map(membership).collect()).collect();
+    let numbered = order
         .iter()
         .enumerate()
-        .flat_map(|(number, &it)| gathering.groups[it].members.iter().map(move |member| (number, member)));
-    let memberships: Vec<_> = members
-        .map(|(number, it)| {
-            (number, it.program, it.place, it.change.site.map(|(index, _)| index), it.change.change_type)
-        })
-        .collect();
-    for (number, program, place, site, change_type) in memberships {
+        .flat_map(|(number, &it)| memberships[it].iter().map(move |&own| (number, own)));
+    for (number, (program, place, site, change_type)) in numbered {
         let unit = &mut programs[program].report.files[place.file].findings.units[place.unit];
         let enter = |groups: &mut Vec<usize>, first: &mut Option<usize>| {
             groups.extend((groups.last() != Some(&number)).then_some(number));

@@ -43,8 +43,9 @@ impl Nesting {
         None
     }
 
+    /// The quotes that start or end a string, and the bytes from each start to just before its end.
     #[inline(always)]
-    fn block<S: Simd>(&mut self, simd: S, block: u8x64<S>, length: usize) -> Option<usize> {
+    fn strings<S: Simd>(&mut self, simd: S, block: u8x64<S>, length: usize) -> (u64, u64) {
         let mut quotes = positions(simd, block, b'"');
         let backslashes = positions(simd, block, b'\\');
         if backslashes | self.escaped != 0 {
@@ -54,7 +55,12 @@ impl Nesting {
         }
         let inside = running_xor(quotes) ^ self.in_string;
         self.in_string = ((inside as i64) >> 63) as u64;
+        (quotes, inside)
+    }
 
+    #[inline(always)]
+    fn block<S: Simd>(&mut self, simd: S, block: u8x64<S>, length: usize) -> Option<usize> {
+        let (_, inside) = self.strings(simd, block, length);
         // Square and curly brackets differ in one bit.
         let folded = block | u8x64::splat(simd, 0x20);
         let opens = positions(simd, folded, b'{') & !inside;
@@ -120,6 +126,31 @@ pub fn string_length(bytes: &[u8]) -> Option<usize> {
         }
         at += 2;
     }
+}
+
+/// Whether `test` holds for any string of `bytes`, with its quotes, that no colon follows directly.
+pub fn any_string_value(bytes: &[u8], mut test: impl FnMut(&[u8]) -> bool) -> bool {
+    dispatch!(*LEVEL, simd => any_string_value_with(simd, bytes, &mut test))
+}
+
+#[inline(always)]
+fn any_string_value_with<S: Simd>(simd: S, bytes: &[u8], test: &mut impl FnMut(&[u8]) -> bool) -> bool {
+    let (mut state, mut earlier_start) = (Nesting::default(), 0);
+    for at in (0..bytes.len()).step_by(64) {
+        let (quotes, inside) = state.strings(simd, padded(simd, &bytes[at..]), 64);
+        let last_of =
+            |starts: u64, otherwise| starts.checked_ilog2().map_or(otherwise, |bit| at + bit as usize);
+        let mut ends = quotes & !inside & !positions(simd, padded(simd, &bytes[at + 1..]), b':');
+        while ends != 0 {
+            let start = last_of(quotes & inside & (ends ^ (ends - 1)), earlier_start);
+            if test(&bytes[start..=at + ends.trailing_zeros() as usize]) {
+                return true;
+            }
+            ends &= ends - 1;
+        }
+        earlier_start = last_of(quotes & inside, earlier_start);
+    }
+    false
 }
 
 /// The length of the value that `bytes`, which are valid JSON, start with.
@@ -262,6 +293,18 @@ mod tests {
             let mut advance = |bytes| dispatch!(*LEVEL, simd => nesting.advance(simd, bytes));
             let end = advance(head).or_else(|| advance(tail).map(|end| head.len() + end));
             prop_assert_eq!(end, naive_end(text.as_bytes()));
+        }
+
+        #[test]
+        fn finds_the_strings_that_are_no_keys(strings in proptest::collection::vec((r#"[a:"\\]{0,70}"#, any::<bool>()), 0..8)) {
+            let literal = |text: &String| serde_json::to_string(text).unwrap();
+            let text: String = strings.iter().map(|(it, is_key)| literal(it) + if *is_key { ":" } else { "," }).collect();
+            let mut found = Vec::new();
+            any_string_value(text.as_bytes(), |it| {
+                found.push(crate::base::bytes::lossy(it));
+                false
+            });
+            prop_assert_eq!(found, strings.iter().filter(|it| !it.1).map(|it| literal(&it.0)).collect::<Vec<_>>());
         }
     }
 }

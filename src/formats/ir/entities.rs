@@ -7,6 +7,7 @@ use super::source_lines::SourceLines;
 use crate::base::bytes::run_length;
 use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;
+use crate::base::json::scan::any_string_value;
 use crate::base::json::stringify::entries;
 use crate::base::json::tree::Tree;
 use crate::base::source::Source;
@@ -122,12 +123,11 @@ impl Artifact for Ir<'_> {
         id: Id,
         _: &Self,
         _: Search,
-        test: impl FnMut(Mention) -> bool,
+        mut test: impl FnMut(Mention) -> bool,
     ) -> Result<bool> {
-        let names = normalize::strings(self.bytes(cursor, id)?);
-        Ok(names
-            .filter_map(|name| normalize::function_named(&self.function_ids, name))
-            .map(Mention::Own)
-            .any(test))
+        let is_wanted = |name: &[u8]| {
+            normalize::function_named(&self.function_ids, name).map(Mention::Own).is_some_and(&mut test)
+        };
+        Ok(any_string_value(self.bytes(cursor, id)?, is_wanted))
     }
 }

@@ -1,7 +1,6 @@
 //! The normal form of one IR function or header entry: no positions, and keys in one order.
 
 use crate::base::bytes::parse;
-use crate::base::json::scan::string_length;
 use crate::base::json::stringify::write_scalar;
 use crate::base::json::tree::{Tree, Value};
 use crate::base::text::Text;
@@ -27,17 +26,6 @@ fn is_position(key: &[u8], value: Value) -> bool {
     }
 }
 
-/// Every string in `bytes` that is no key, with its quotes.
-pub fn strings(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
-    let mut at = 0;
-    let strings = std::iter::from_fn(move || {
-        let start = at + bytes[at..].iter().position(|&byte| byte == b'"')?;
-        at = start + string_length(&bytes[start..])?;
-        Some((bytes.get(at) != Some(&b':')).then_some(&bytes[start..at]))
-    });
-    strings.flatten()
-}
-
 enum Step<'t> {
     /// A value under a key, and the object that has that key.
     Value {
@@ -61,7 +49,9 @@ pub struct Field {
 
 pub fn function_named(functions: &HashMap<Text, Id>, literal: &[u8]) -> Option<Id> {
     match literal {
-        [b'"', name @ .., b'"'] if !name.contains(&b'\\') => functions.get(name).copied(),
+        [b'"', name @ .., b'"'] if name.iter().fold(true, |is_plain, &it| is_plain & (it != b'\\')) => {
+            functions.get(name).copied()
+        }
         _ => functions.get(&Text::from_literal(literal)?).copied(),
     }
 }

@@ -1,8 +1,10 @@
 //! What the global names of a module stand for.
 
 use super::lexer::canonical;
+use crate::base::hash::Hash;
 use crate::model::entity::Id;
 use foldhash::HashMap;
+use xxhash_rust::xxh3::xxh3_128;
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -13,7 +15,8 @@ pub enum Target {
 /// What each name of a module stands for. Each sigil has its own names.
 #[derive(Default)]
 pub struct Names {
-    tables: [HashMap<Box<[u8]>, Target>; 4],
+    /// By a hash of the sigil and the name, which spares each lookup a second cache miss.
+    table: HashMap<[u64; 2], Target>,
     /// The metadata nodes `!0` and up, as far as there is no gap. With debug information there are millions.
     numbered: Vec<Target>,
     has_stray_numbers: bool,
@@ -22,8 +25,10 @@ pub struct Names {
 }
 
 impl Names {
-    fn table(sigil: u8) -> Option<usize> {
-        b"@!#%".iter().position(|&known| known == sigil)
+    #[inline]
+    fn key(sigil: u8, name: &[u8]) -> [u64; 2] {
+        let hash: Hash = xxh3_128(name);
+        [hash as u64 ^ u64::from(sigil), (hash >> 64) as u64]
     }
 
     #[inline]
@@ -44,8 +49,8 @@ impl Names {
             }
             number => self.has_stray_numbers |= number.is_some(),
         }
-        if let Some(table) = Self::table(sigil) {
-            self.tables[table].entry(name.into()).and_modify(|_| is_free = false).or_insert(target);
+        if b"@!#%".contains(&sigil) {
+            self.table.entry(Self::key(sigil, name)).and_modify(|_| is_free = false).or_insert(target);
         }
         if sigil == b'%' {
             let start = Self::start_of(name);
@@ -78,7 +83,7 @@ impl Names {
         if let Some(&target) = Self::node_number(sigil, name).and_then(|number| self.numbered.get(number)) {
             return Some(target);
         }
-        self.tables[Self::table(sigil)?].get(&*canonical(name)).copied()
+        self.table.get(&Self::key(sigil, &canonical(name))).copied()
     }
 
     #[inline]

@@ -6,6 +6,7 @@
 mod constants;
 pub mod list;
 mod tables;
+mod uses;
 
 use super::image::Image;
 use super::image::ledger::Ledger;

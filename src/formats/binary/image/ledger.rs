@@ -37,9 +37,13 @@ impl<'a> Ledger<'a> {
 
     pub fn claim(&mut self, part: &[u8]) {
         let Range { start, end } = self.range_of(part);
-        for word in start / 64..end.div_ceil(64) {
-            let (from, to) = (start.saturating_sub(word * 64), (end - word * 64).min(64));
-            self.claimed[word] |= u64::MAX << from & u64::MAX >> (64 - to);
+        let (from_start, before_end) = (u64::MAX << (start % 64), !(u64::MAX << (end % 64)));
+        match &mut self.claimed[start / 64..=end / 64] {
+            [first, between @ .., last] => {
+                (*first, *last) = (*first | from_start, *last | before_end);
+                between.fill(u64::MAX);
+            }
+            only => only[0] |= from_start & before_end,
         }
     }
 

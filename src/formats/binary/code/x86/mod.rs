@@ -1,13 +1,13 @@
 //! Finds what x86-64 instructions refer to.
 
-mod registers;
+mod scan;
 pub mod text;
 
 use super::instruction::{Access, Code, Distance, Function, Instruction, Operand};
 use crate::formats::binary::image::address::{Fixup, Location, Target};
 use crate::formats::binary::image::section::Role;
 use iced_x86::{self as iced, Decoder, DecoderOptions, FlowControl, MemorySize, Mnemonic, OpKind, Register};
-use registers::{Held, slot};
+use scan::{Held, Scan, WideNumber, slot};
 
 fn has_memory_operand(instruction: &iced::Instruction) -> bool {
     instruction.op_kinds().any(|kind| kind == OpKind::Memory)
@@ -41,27 +41,6 @@ fn required_alignment(instruction: &iced::Instruction) -> u8 {
     }
 }
 
-struct Scan<'f, 'i, 'a> {
-    function: &'f Function<'i, 'a>,
-    code: &'f mut Code<'a>,
-    held: [Held; 17],
-    /// The function gets at thread-locals through a register: from the thread pointer, or from the block's start.
-    uses_thread_pointer: bool,
-    uses_thread_block: bool,
-    /// The 32-bit numbers that nothing has explained, in a file that has thread-locals.
-    wide_numbers: Vec<WideNumber>,
-}
-
-struct WideNumber {
-    instruction: usize,
-    /// Where it is in the instruction.
-    field: usize,
-    value: i64,
-    is_immediate: bool,
-    /// It would have been written in one byte, had the assembler known it.
-    was_left_to_linker: bool,
-}
-
 impl<'a> Scan<'_, '_, 'a> {
     /// In position-independent code, most displacements and immediates are plain numbers.
     fn may_hold_address(&self, instruction: &iced::Instruction) -> bool {
@@ -87,14 +66,6 @@ impl<'a> Scan<'_, '_, 'a> {
             (u128::from_le_bytes(*masked) & !bits.unbounded_shl(8 * field.0.min(16) as u32)).to_le_bytes();
         self.code.operands.push(Operand::new(instruction, target, access, kind));
         self.code.operands.last_mut().expect("it was just added")
-    }
-
-    #[inline(always)]
-    fn note_indexed(&mut self, base: Held, is_indexed: bool) {
-        if let (Held::Address(operand), true) = (base, is_indexed) {
-            let Operand { instruction, target, .. } = self.code.operands[operand];
-            self.code.indexed.extend(self.function.image.resolve(target).map(|base| (instruction, base)));
-        }
     }
 
     fn branch(&mut self, instruction: &iced::Instruction, fixup: Option<&Fixup<'a>>) {
@@ -299,7 +270,7 @@ fn is_misaligned(function: &Function, target: Target, alignment: u8) -> bool {
 pub fn reads_alike(function: &Function, distance: Distance, target: Target) -> bool {
     let is_as_before = |was_table| {
         target.location().is_some_and(|it| {
-            is_jump_table(function, it) == was_table && !registers::is_module_slot(function.image, it)
+            is_jump_table(function, it) == was_table && !scan::is_module_slot(function.image, it)
         })
     };
     !is_misaligned(function, target, distance.alignment) && distance.is_jump_table.is_none_or(is_as_before)

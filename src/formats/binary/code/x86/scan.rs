@@ -1,7 +1,6 @@
-//! Follows what registers hold, in the order of the code.
+//! What is known while a function is decoded: above all, what its registers hold.
 
-use super::Scan;
-use crate::formats::binary::code::instruction::Access;
+use crate::formats::binary::code::instruction::{Access, Code, Function, Operand};
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::address::{Location, POINTER, Target};
 use iced_x86::{self as iced, Mnemonic, OpKind, Register};
@@ -55,10 +54,39 @@ pub fn is_module_slot(image: &Image, slot: Location) -> bool {
         && image.fixup_at(slot.plus(POINTER as i64)).is_none()
 }
 
+pub struct Scan<'f, 'i, 'a> {
+    pub function: &'f Function<'i, 'a>,
+    pub code: &'f mut Code<'a>,
+    pub held: [Held; 17],
+    /// The function gets at thread-locals through a register: from the thread pointer, or from the block's start.
+    pub uses_thread_pointer: bool,
+    pub uses_thread_block: bool,
+    /// The 32-bit numbers that nothing has explained, in a file that has thread-locals.
+    pub wide_numbers: Vec<WideNumber>,
+}
+
+pub struct WideNumber {
+    pub instruction: usize,
+    /// Where it is in the instruction.
+    pub field: usize,
+    pub value: i64,
+    pub is_immediate: bool,
+    /// It would have been written in one byte, had the assembler known it.
+    pub was_left_to_linker: bool,
+}
+
 impl Scan<'_, '_, '_> {
+    #[inline(always)]
+    pub fn note_indexed(&mut self, base: Held, is_indexed: bool) {
+        if let (Held::Address(operand), true) = (base, is_indexed) {
+            let Operand { instruction, target, .. } = self.code.operands[operand];
+            self.code.indexed.extend(self.function.image.resolve(target).map(|base| (instruction, base)));
+        }
+    }
+
     /// Follows registers far enough to recognise offset tables and thread-local accesses.
     #[inline(always)]
-    pub(super) fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
+    pub fn track(&mut self, instruction: &iced::Instruction, has_operand: bool) {
         let (base, destination) =
             (self.held[slot(instruction.memory_base())], slot(instruction.op0_register()));
         self.note_indexed(self.held[slot(instruction.memory_index())], true);
