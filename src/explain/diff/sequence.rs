@@ -36,7 +36,7 @@ pub fn align<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
         }
         let window = WINDOWS.into_iter().find_map(|size| align_window(rest, size)).unwrap_or_else(|| {
             let anchor = find_anchor(rest);
-            align_whole(Sides::from_fn(|side| &rest[side][..anchor[side]]))
+            align_stretch(Sides::from_fn(|side| &rest[side][..anchor[side]]))
         });
         rows.extend(window.iter().map(|row| Sides::from_fn(|side| Some(start[side] + row[side]?))));
         at = Sides::from_fn(|side| start[side] + window.iter().filter(|row| row[side].is_some()).count());
@@ -45,7 +45,7 @@ pub fn align<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
 
 /// Rows for some of the first `size` items, unless too few of them match to trust it.
 fn align_window<T: Copy + Eq + Hash>(items: Sides<&[T]>, size: usize) -> Option<Vec<Places>> {
-    let mut rows = align_whole(items.map(|items| &items[..items.len().min(size)]));
+    let mut rows = align_stretch(items.map(|items| &items[..items.len().min(size)]));
     if items.into_iter().any(|items| items.len() > size) {
         let is_matched = rows.iter().filter(|row| is_shared(row)).count() * 3 >= size * 2;
         // The end of a window is aligned without knowing what follows, so it is done again.
@@ -72,7 +72,16 @@ fn find_anchor<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Sides<usize> {
         .unwrap_or(items.map(<[T]>::len))
 }
 
-/// The best alignment.
+/// The best alignment, with a tail that the sides share kept in one piece.
+fn align_stretch<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
+    let tail = items.map(|it| it.iter().rev()).zip().take_while(Sides::are_equal).count();
+    let heads = items.map(|it| &it[..it.len() - tail]);
+    let mut rows = align_whole(heads);
+    rows.extend((0..tail).map(|step| heads.map(|it| Some(it.len() + step))));
+    rows
+}
+
+/// The best alignment, with each pair as early as it can be.
 pub fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
     let mut numbers: HashMap<T, u32> = HashMap::default();
     numbers.reserve(items.baseline.len());
