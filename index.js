@@ -35,20 +35,20 @@ exports.programVerdict = policy.programVerdict;
 
 // These load on first use, so that the gate does not pay for them.
 /** @type {typeof import("./js/api/explain.js").explain} */
-exports.explain = (baseline, candidate, options) =>
+exports.explain = async (baseline, candidate, options) =>
   require("./js/api/explain.js").explain(baseline, candidate, options);
 /** @type {typeof import("./js/api/directories.js").compareDirectories} */
-exports.compareDirectories = (baseline, candidate, options) =>
+exports.compareDirectories = async (baseline, candidate, options) =>
   require("./js/api/directories.js").compareDirectories(baseline, candidate, options);
 /** @type {typeof import("./js/api/accepted.js").acceptedCauses} */
 exports.acceptedCauses = (report) => require("./js/api/accepted.js").acceptedCauses(report);
 /** @type {typeof import("./js/api/dumps.js").compareDumps} */
-exports.compareDumps = (baseline, candidate, options) =>
+exports.compareDumps = async (baseline, candidate, options) =>
   require("./js/api/dumps.js").compareDumps(baseline, candidate, options);
 /** @type {typeof import("./js/api/passes.js").comparePasses} */
-exports.comparePasses = (baseline, candidate, options) =>
+exports.comparePasses = async (baseline, candidate, options) =>
   require("./js/api/passes.js").comparePasses(baseline, candidate, options);
 /** @type {typeof import("./js/api/dumps.js").openDump} */
-exports.openDump = (source, options) => require("./js/api/dumps.js").openDump(source, options);
+exports.openDump = async (source, options) => require("./js/api/dumps.js").openDump(source, options);
 /** @type {typeof import("./js/api/trace.js").openTrace} */
-exports.openTrace = (source, options) => require("./js/api/trace.js").openTrace(source, options);
+exports.openTrace = async (source, options) => require("./js/api/trace.js").openTrace(source, options);

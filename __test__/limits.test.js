@@ -15,7 +15,9 @@ const file = scratch();
 const load = (name) => `require(${JSON.stringify(path.join(ROOT, name))})`;
 
 test("a compressed input is named as that", async () => {
-  const packed = example("main.ll").map((name, side) => file(`${side}.ll.gz`, gzipSync(fs.readFileSync(name))));
+  const packed = example("main.ll").map((name, side) =>
+    file(`${side}.ll.gz`, gzipSync(fs.readFileSync(name), { level: 0 })),
+  );
   for (const call of [explain(...packed), compareFiles(...packed), openDump(packed[0])].map((it) =>
     it.catch((error) => error),
   ))

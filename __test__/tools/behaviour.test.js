@@ -155,11 +155,11 @@ test.each(
     const candidate = build("candidate", toolchain, seeded(seed).shuffled(inOrder), -1);
     expect(candidate.behaviour).toBe(baseline.behaviour);
     for (const [index, path] of candidate.files.entries()) {
-      const { units } = await explain(baseline.files[index], path);
-      // Which table a biased base is meant for cannot be known. That of a nameless table may always be one.
-      const mayBeBiased = (unit) =>
-        /^(biased$|leading$|<function )/.test(unit.name) && unit.reason?.endsWith("another order");
-      expect(notNoise({ units: units.filter((unit) => !mayBeBiased(unit)) }), `seed ${seed}, ${path}`).toEqual([]);
+      const result = await explain(baseline.files[index], path);
+      // Which table a biased base is meant for cannot be known, and that of a nameless table may always be one.
+      const unknowable = ["unresolved biased", "unresolved [order of nameless data]"];
+      const others = notNoise(result).filter((unit) => !unknowable.includes(unit));
+      expect(others, `seed ${seed}, ${path}`).toEqual([]);
     }
   }
 });

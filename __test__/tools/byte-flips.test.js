@@ -20,11 +20,14 @@ function flips(bytes, random) {
   return chosen.map((at) => [at, random.below(8)]);
 }
 
+// Without symbols, moved variables cannot be told from swapped fields. A flip must show beside that.
+const beyondOrder = (result) => notNoise(result).filter((unit) => unit !== "unresolved [order of nameless data]");
+
 async function isNoise(baseline, candidate) {
   const result = await explain(baseline, candidate).catch((error) => {
     if (!/^ERR_(MALFORMED_INPUT|UNKNOWN_KIND|KIND_MISMATCH)$/.test(error.code)) throw error;
   });
-  return result !== undefined && notNoise(result).length === 0;
+  return result !== undefined && beyondOrder(result).length === 0;
 }
 
 describe.each(Object.keys(FORMS))("%s", (form) => {
@@ -36,7 +39,7 @@ describe.each(Object.keys(FORMS))("%s", (form) => {
     async (_, arrange) => {
       const paths = [buildForm(file, form, "baseline"), buildForm(file, form, "candidate", arrange)];
       const [baseline, candidate] = paths.map((path) => fs.readFileSync(path));
-      expect(notNoise(await explain(baseline, candidate))).toEqual([]);
+      expect(beyondOrder(await explain(baseline, candidate))).toEqual([]);
       const { excuses, placeOf } = regions(paths[1], candidate);
       const [queue, hidden] = [flips(candidate, seeded(Number(process.env.SEED ?? 1))).values(), []];
       const work = async () => {

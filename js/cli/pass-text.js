@@ -32,7 +32,7 @@ function inputWords({ input }) {
     return `${number(size)} ${gap(input) > 0 ? "more" : "fewer"} instruction${size === 1 ? "" : "s"} in the input`;
   return input.reordered && !input.hunks?.length
     ? `${input.reordered.join(" and ")} reordered in the input`
-    : "other input, with as many instructions";
+    : "the input differs, but has as many instructions";
 }
 
 /** @type {(account: Account, isReplay: boolean) => string} */
@@ -168,6 +168,7 @@ function render({ llvm, commands, functions, others, notes }, title, options, st
   const isLasting = (/** @type {Account} */ it) => !["same", "neither"].includes(it.output.status);
   const checks = functions.flatMap((it) => Object.values(it.matchesShipped)).filter((it) => it !== null);
   const lasting = functions.filter(isLasting).length;
+  const inlined = functions.filter((it) => it.output.status === "neither" && !it.gone).length;
   // What reaches the end comes first, if not all can be shown.
   const isCut = !options.full && functions.length > BRIEF.functions;
   const shown = isCut
@@ -185,6 +186,9 @@ function render({ llvm, commands, functions, others, notes }, title, options, st
   ];
   return [
     `${style.bold(title)}: ${functions.length === 0 ? "no function differs" : `${counted(functions.length, "function")} followed; ${number(lasting)} ${lasting === 1 ? "differs" : "differ"} at the end`}`,
+    ...(inlined > 0
+      ? [`  ${number(inlined)} inlined or dropped while different; the difference may live on in callers`]
+      : []),
     ...(llvm && functions.length > 0 ? [style.dim(`  replayed by LLVM ${llvm}${check && `; ${check}`}`)] : []),
     ...(options.full ? commands.map((command) => style.dim(`  ${command.join(" ")}`)) : []),
     ...(others.length > 0

@@ -5,6 +5,8 @@ use super::graph::{ById, facing, same_text};
 use super::matching::Matching;
 use crate::base::sides::{Side, Sides};
 use crate::formats::binary::entities::{Binary, Item};
+use crate::formats::binary::part::Spot;
+use crate::formats::binary::places::Base;
 use crate::model::entity::Id;
 use crate::model::explanation::{Status, Unit};
 use std::collections::BTreeSet;
@@ -18,8 +20,21 @@ const FARTHEST_STRING: u64 = 128;
 pub fn review(matching: &Matching<Binary>, found: &mut Vec<Found>) {
     fold_alignments(matching.artifacts, found);
     unresolve(matching, found, lost_alignments(matching), "it is aligned differently");
-    let reason = "it indexes from an address that may be meant for a variable nearby, and those stand in another order";
-    unresolve(matching, found, near_reordered_data(matching), reason);
+    let datum = |ids: Sides<Id>| {
+        Some(Datum {
+            ids,
+            spots: Sides::from_fn(|side| matching.artifacts[side].spot_of_data(ids[side])).paired()?,
+        })
+    };
+    let mut data: Vec<Datum> = counterparts(matching).into_iter().filter_map(datum).collect();
+    data.sort_unstable_by_key(|it| it.spots.baseline);
+    unresolve(
+        matching,
+        found,
+        unexplained_gaps(matching, &data),
+        "a size or an offset of its data differs by more than padding",
+    );
+    review_order(matching, data, found);
 }
 
 /// Makes each of these pairs `unresolved`, unless it differs anyway.
@@ -105,38 +120,93 @@ fn counterparts(matching: &Matching<Binary>) -> Vec<Sides<Id>> {
     pairs
 }
 
-/// The functions that index from a base that may be biased, as in `table[c - 48]`, where the data around that has a
-/// new order. The same address may then lead into another table.
-fn near_reordered_data(matching: &Matching<Binary>) -> BTreeSet<Sides<Id>> {
-    let binaries = matching.artifacts;
-    let spots = |pair: Sides<Id>| Sides::from_fn(|side| binaries[side].spot_of_data(pair[side])).paired();
-    let placed: Vec<_> =
-        counterparts(matching).into_iter().filter_map(|it| Some((it.baseline, spots(it)?))).collect();
-    let mut users = BTreeSet::new();
-    for (side, reach) in
-        Side::BOTH.into_iter().flat_map(|side| [(side, FARTHEST_TABLE), (side, FARTHEST_STRING)])
-    {
-        let counts = |id| reach == FARTHEST_STRING || !binaries.baseline.is_nameless_string(id);
-        let mut placed: Vec<_> = placed.iter().filter(|it| counts(it.0)).map(|it| it.1).collect();
-        placed.sort_unstable_by_key(|it| (it[side], it[side.other()]));
-        let is_reversed = |&index: &usize| {
-            let [first, second] = [index, index + 1].map(|it| placed[it]);
-            first[side].space == second[side].space && first[side.other()] > second[side.other()]
+/// A variable or a constant that both sides have.
+#[derive(Clone, Copy)]
+struct Datum {
+    ids: Sides<Id>,
+    spots: Sides<Spot>,
+}
+
+/// The indexes of the data that the other side has after the next one.
+fn reversals(data: &[Datum], side: Side) -> Vec<usize> {
+    let is_reversed = |&index: &usize| {
+        let [first, second] = [index, index + 1].map(|it| data[it].spots);
+        first[side].space == second[side].space && first[side.other()] > second[side.other()]
+    };
+    (0..data.len().saturating_sub(1)).filter(is_reversed).collect()
+}
+
+/// The uses of a base that may be biased, as in `table[c - 48]`, where the data around that has a new order. The same
+/// address may then lead into another table. `data` is in the order of `side`.
+fn near_reordered<'b>(
+    binary: &'b Binary,
+    data: &'b [Datum],
+    side: Side,
+    reach: u64,
+) -> impl Iterator<Item = Base> {
+    let reversals = reversals(data, side);
+    binary.doubtful_bases().filter(move |base| {
+        // A loop that counts up to zero has its base just past its table.
+        let first = data.partition_point(|it| it.spots[side] <= base.spot).saturating_sub(3);
+        reversals.get(reversals.partition_point(|&it| it < first)).is_some_and(|&index| {
+            let spot = data[index].spots[side];
+            spot.space == base.spot.space && spot.address < base.spot.address.saturating_add(reach)
+        })
+    })
+}
+
+/// Without symbols, variables cannot be told from the fields or elements of one, whose order counts.
+fn review_order(matching: &Matching<Binary>, mut data: Vec<Datum>, found: &mut Vec<Found>) {
+    let (binaries, mut users, mut is_doubted) = (matching.artifacts, BTreeSet::new(), false);
+    for side in Side::BOTH {
+        data.sort_unstable_by_key(|it| (it.spots[side], it.spots[side.other()]));
+        let only = |test: &dyn Fn(Id) -> bool| {
+            data.iter().copied().filter(|it| test(it.ids[side])).collect::<Vec<_>>()
         };
-        let reversals: Vec<usize> = (0..placed.len().saturating_sub(1)).filter(is_reversed).collect();
-        for (user, base) in binaries[side].doubtful_bases().filter(|_| !reversals.is_empty()) {
-            // A loop that counts up to zero has its base just past its table.
-            let first = placed.partition_point(|it| it[side] <= base).saturating_sub(3);
-            let is_near = |&index: &usize| {
-                let spot = placed[index][side];
-                spot.space == base.space && spot.address < base.address.saturating_add(reach)
-            };
-            if reversals.get(reversals.partition_point(|&it| it < first)).is_some_and(is_near) {
-                let pair =
-                    Sides::from_fn(|it| if it == side { Some(user) } else { matching.partners[side][user] });
-                users.extend(pair.paired());
-            }
+        let tables = only(&|id| !binaries[side].is_nameless_string(id));
+        let near = |data, reach| near_reordered(binaries[side], data, side, reach);
+        for Base { user, is_in_symbol, .. } in
+            near(&tables, FARTHEST_TABLE).chain(near(&data, FARTHEST_STRING))
+        {
+            let pair =
+                Sides::from_fn(|it| if it == side { Some(user) } else { matching.partners[side][user] });
+            users.extend(pair.paired().filter(|_| is_in_symbol));
+            is_doubted |= !is_in_symbol;
         }
+        is_doubted |= !reversals(&only(&|id| binaries[side].is_nameless_variable(id)), side).is_empty();
     }
-    users
+    let reason = "it indexes from an address that may be meant for a variable nearby, and those stand in another order";
+    unresolve(matching, found, users, reason);
+    found.extend(is_doubted.then(|| {
+        let unit = Unit::of_file("[order of nameless data]", Status::Unresolved);
+        Found {
+            unit: unit.because("it differs, and code may reach one piece from another"),
+            ids: Sides::default(),
+        }
+    }));
+}
+
+/// Zeros before the next datum may be padding. But where both sides have the same datum next, it asks for the same
+/// alignment on both. If that does not explain the zeros, an offset has changed, as from `a[1]` to `a[2]`.
+/// Gives the users of the constants on either side of such a gap.
+fn unexplained_gaps(matching: &Matching<Binary>, data: &[Datum]) -> BTreeSet<Sides<Id>> {
+    let is_unexplained = |pair: &&[Datum]| {
+        let gap = |side: Side| {
+            let [start, next] = [0, 1].map(|it| pair[it].spots[side]);
+            let distance = (start.space == next.space).then(|| next.address.wrapping_sub(start.address));
+            matching.artifacts[side].gap(pair[0].ids[side]).filter(|it| Some(it.size as u64) == distance)
+        };
+        Sides::from_fn(gap).paired().is_some_and(|Sides { baseline, candidate }| {
+            baseline.size.abs_diff(candidate.size) > baseline.most_padding.min(candidate.most_padding)
+                && baseline.section_alignment == candidate.section_alignment
+        })
+    };
+    let doubted: BTreeSet<Id> =
+        data.windows(2).filter(is_unexplained).flatten().map(|it| it.ids.baseline).collect();
+    if doubted.is_empty() {
+        return BTreeSet::new();
+    }
+    let graph = &matching.graphs.baseline;
+    let reaches = graph.contents_reaching(|id| doubted.contains(&id));
+    matching.pairs().filter(|pair| graph.references(pair.baseline).iter().any(|&it| reaches[it])).collect()
 }

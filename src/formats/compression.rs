@@ -12,8 +12,11 @@ const MAGIC_NUMBERS: [(&[u8], &str); 6] = [
     (b"PK\x03\x04", "zip"),
 ];
 
+pub fn compression(head: &[u8]) -> Option<&'static str> {
+    MAGIC_NUMBERS.iter().find(|(magic, _)| head.starts_with(magic)).map(|(_, name)| *name)
+}
+
 pub fn compressed(source: &Source) -> Option<Error> {
-    let head = source.head(8).ok()?;
-    let (_, name) = MAGIC_NUMBERS.iter().find(|(magic, _)| head.starts_with(magic))?;
+    let name = compression(&source.head(8).ok()?)?;
     Some(Cause::UnknownKind(format!("it is compressed with {name}; unpack it first")).of(&source.name))
 }

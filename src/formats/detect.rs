@@ -1,7 +1,7 @@
 //! Tells what kind of artifact an input is from its content.
 
 use super::bitcode::reject_bitcode;
-use super::compression::compressed;
+use super::compression::{compressed, compression};
 use super::dump::file::Format;
 use super::llvm::lexer::function_name;
 use crate::base::bytes::without_bom;
@@ -18,6 +18,10 @@ const SNIFFED_BYTES: usize = 16 << 10;
 pub fn kind_of(source: &Source) -> Result<Option<Kind>> {
     let head = source.head(SNIFFED_BYTES)?;
     reject_bitcode(source, &head)?;
+    // Quick compression leaves the first lines readable.
+    if compression(&head).is_some() {
+        return Ok(None);
+    }
     if is_binary(&head) {
         return Ok(Some(Kind::Binary));
     }

@@ -1,6 +1,6 @@
 //! Cuts lines into tokens, finds those that changed, and makes a line to read.
 
-use super::sequence::{align, align_whole, is_shared};
+use super::sequence::{align, align_by_score, is_shared};
 use crate::base::sides::{Side, Sides};
 use crate::model::artifact::{Class, Syntax};
 use crate::model::hunk::HunkLine;
@@ -45,8 +45,13 @@ pub fn mark(mut phrases: Sides<&mut Phrase>) {
     let meanings =
         phrases.as_ref().map(|phrase| phrase.tokens.iter().map(|it| it.meaning).collect::<Vec<_>>());
     let lengths = meanings.as_ref().map(Vec::len);
-    let is_long = lengths.baseline.max(lengths.candidate) > MOST_TOKENS;
-    let rows = if is_long { align } else { align_whole }(meanings.as_slices());
+    let rows = if lengths.baseline.max(lengths.candidate) > MOST_TOKENS {
+        align(meanings.as_slices())
+    } else {
+        align_by_score(lengths, |at| {
+            (meanings.baseline[at.baseline] == meanings.candidate[at.candidate]).into()
+        })
+    };
     for (side, index) in rows.into_iter().filter(|row| !is_shared(row)).filter_map(Sides::first) {
         phrases[side].tokens[index].is_changed = true;
     }

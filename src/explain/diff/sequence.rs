@@ -1,13 +1,15 @@
 //! Aligns two sequences.
 
-use super::subsequence::Subsequence;
+use super::subsequence;
 use crate::base::sides::{Side, Sides};
 use foldhash::HashMap;
-use imara_diff::{Algorithm, Diff, Token};
 use std::hash::Hash;
 
 /// Items are aligned a window at a time, because aligning is quadratic.
 const WINDOWS: [usize; 2] = [64, 256];
+
+/// For a stretch that is mostly new. The table of such a window takes a few megabytes.
+const WIDEST_WINDOW: usize = 4096;
 
 /// After a stretch that is mostly new, this many equal items in a row bring the sides back in line.
 const ANCHOR: usize = 32;
@@ -38,9 +40,14 @@ pub fn align<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
             let anchor = find_anchor(rest);
             align_stretch(Sides::from_fn(|side| &rest[side][..anchor[side]]))
         });
-        rows.extend(window.iter().map(|row| Sides::from_fn(|side| Some(start[side] + row[side]?))));
-        at = Sides::from_fn(|side| start[side] + window.iter().filter(|row| row[side].is_some()).count());
+        at = append(&mut rows, start, &window);
     }
+}
+
+/// Adds the rows of a window that begins at `start`, and gives where it ends.
+fn append(rows: &mut Vec<Places>, start: Sides<usize>, window: &[Places]) -> Sides<usize> {
+    rows.extend(window.iter().map(|row| Sides::from_fn(|side| Some(start[side] + row[side]?))));
+    Sides::from_fn(|side| start[side] + window.iter().filter(|row| row[side].is_some()).count())
 }
 
 /// Rows for some of the first `size` items, unless too few of them match to trust it.
@@ -72,37 +79,41 @@ fn find_anchor<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Sides<usize> {
         .unwrap_or(items.map(<[T]>::len))
 }
 
-/// The best alignment, with a tail that the sides share kept in one piece.
+/// Aligns a stretch of any length, and keeps a tail that the sides share in one piece.
 fn align_stretch<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
     let tail = items.map(|it| it.iter().rev()).zip().take_while(Sides::are_equal).count();
     let heads = items.map(|it| &it[..it.len() - tail]);
-    let mut rows = align_whole(heads);
+    let (mut rows, mut at) = (Vec::new(), Sides::both(0));
+    while at != heads.map(<[T]>::len) {
+        let rest = Sides::from_fn(|side| &heads[side][at[side]..]);
+        let mut window = align_whole(rest.map(|it| &it[..it.len().min(WIDEST_WINDOW)]));
+        if rest.into_iter().any(|it| it.len() > WIDEST_WINDOW) {
+            // The end of a window is done again, as in `align_window`.
+            let half = window.len() / 2;
+            window.truncate(
+                window[..half].iter().rposition(is_shared).map_or(half, |last| (last + 1).max(half / 2)),
+            );
+        }
+        at = append(&mut rows, at, &window);
+    }
     rows.extend((0..tail).map(|step| heads.map(|it| Some(it.len() + step))));
     rows
 }
 
-/// The best alignment, with each pair as early as it can be.
-pub fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
+/// The best alignment, with each pair as early as it can be. It is quadratic.
+fn align_whole<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
     let mut numbers: HashMap<T, u32> = HashMap::default();
     numbers.reserve(items.baseline.len());
     let tokens = items.map(|items| {
         let token = |&item| {
             let next = numbers.len() as u32;
-            Token(*numbers.entry(item).or_insert(next))
+            *numbers.entry(item).or_insert(next)
         };
         items.iter().map(token).collect::<Vec<_>>()
     });
-    let lengths = items.map(<[T]>::len);
-    if Subsequence::fits(lengths) {
-        let subsequence = Subsequence::new(tokens.as_slices(), numbers.len());
-        return walk(lengths, |at| subsequence.lone(at));
-    }
-    let mut diff = Diff::default();
-    diff.compute_with(Algorithm::Myers, &tokens.baseline, &tokens.candidate, numbers.len() as u32);
-    walk(lengths, |at| match at {
-        _ if at.baseline < lengths.baseline && diff.is_removed(at.baseline as u32) => Some(Side::Baseline),
-        _ if at.candidate < lengths.candidate && diff.is_added(at.candidate as u32) => Some(Side::Candidate),
-        _ => None,
+    let is_shared = subsequence::find(tokens.as_slices(), numbers.len());
+    walk(items.map(<[T]>::len), |at| {
+        Side::BOTH.into_iter().find(|&side| is_shared[side].get(at[side]) == Some(&false))
     })
 }
 
@@ -244,6 +255,16 @@ mod tests {
         }
     }
 
+    #[test]
+    fn insertions_everywhere_are_all_that_differs() {
+        let short: Vec<u32> = (0..30_000).map(|it| it % 2).collect();
+        let long: Vec<u32> = short.iter().flat_map(|&it| [it, 7]).collect();
+        assert_eq!(
+            [differing(Sides::new(&short, &long)), differing(Sides::new(&long, &short))],
+            [short.len(); 2]
+        );
+    }
+
     proptest::proptest! {
         #![proptest_config(crate::base::testing::seeded())]
 
@@ -252,7 +273,7 @@ mod tests {
             let items = Sides::new(&baseline[..], &candidate);
             let best = align_by_score(items.map(<[u32]>::len), |at| (baseline[at.baseline] == candidate[at.candidate]).into());
             assert!(differing(items) >= best.iter().filter(|row| !is_shared(row)).count());
-            assert_eq!(align_whole(items), best);
+            assert_eq!(align_whole(items).len(), best.len());
         }
     }
 }

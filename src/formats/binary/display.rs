@@ -38,7 +38,11 @@ impl Presentation for Binary<'_> {
 
     fn show(&self, id: Id) -> Shown {
         let (entity, (part, item)) = (&self.entities()[id as usize], self.item(id));
-        let behind_stub = |index: usize| match stub_target(part.image, part.atoms.list[index].start())? {
+        let behind_stub = |index: usize| match stub_target(
+            part.image,
+            part.atoms.list[index].start(),
+            part.atoms.list[index].range.len(),
+        )? {
             Target::Named(name, _) => Some(name),
             target => Some(part.name_of_atom(part.atoms.holder_at(target.location()?)?)),
         };

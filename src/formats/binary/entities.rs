@@ -5,7 +5,7 @@ use super::image::record::{Piece, Record};
 use super::image::section::Role;
 use super::image::{Linkage, Subject};
 use super::normalize::emitter::Emitter;
-use super::part::{Part, Spot};
+use super::part::Part;
 use super::read::Contents;
 use super::templates::{Decoded, Templates};
 use super::{atoms, labels};
@@ -13,7 +13,6 @@ use crate::base::error::Result;
 use crate::base::source::Source;
 use crate::base::suffixes::without_suffixes;
 use crate::base::text::Text;
-use crate::formats::bytes_text::is_text;
 use crate::formats::scriptc;
 use crate::model::artifact::{Artifact, OpenString};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
@@ -209,47 +208,6 @@ impl<'a> Binary<'a> {
     pub fn atom(&self, id: Id) -> Option<(&Part<'a>, &Atom<'a>)> {
         let (part, &Item::Atom(index)) = self.item(id) else { return None };
         Some((part, &part.atoms.list[index]))
-    }
-
-    /// The symbol before this one, and the alignment that the padding between them shows this one to need.
-    pub fn shown_alignment(&self, id: Id) -> Option<(Id, u64)> {
-        let (part, atom) = self.atom(id).filter(|(_, atom)| matches!(atom.form, Form::Symbol(_)))?;
-        let before =
-            part.atoms.holder_before(atom.start().plus(-1)).filter(|&it| part.atoms.list[it].is_exact)?;
-        let (section, gap) =
-            (&part.image.sections[atom.section], part.atoms.list[before].range.end..atom.range.start);
-        let is_empty = section.role == Role::Code
-            || section.slice(gap.clone()).iter().all(|&it| it == 0)
-                && part.atoms.constant_at(atom.start().plus(-1)).is_none();
-        let is_padding = is_empty && gap.len() <= section.most_padding_before(gap.end);
-        Some((
-            part.id_of_atom(before),
-            if is_padding { (gap.len() as u64 + 1).next_power_of_two() } else { 1 },
-        ))
-    }
-
-    /// Where a variable or a constant that can be a table starts.
-    pub fn spot_of_data(&self, id: Id) -> Option<Spot> {
-        let (part, atom) = self.atom(id)?;
-        let is_table = matches!(atom.form, Form::Symbol(_) | Form::Constant);
-        let section = &part.image.sections[atom.section];
-        (is_table && section.role.is_data() && !section.is_slots).then(|| part.spot(atom.start()))
-    }
-
-    pub fn is_nameless_string(&self, id: Id) -> bool {
-        let text = self.bytes(id).split(|&byte| byte == 0).next().unwrap_or_default();
-        self.atom(id).is_some_and(|(_, atom)| atom.form == Form::Constant) && text.len() > 1 && is_text(text)
-    }
-
-    /// Each function with the addresses that it indexes from and that may be biased.
-    pub fn doubtful_bases(&self) -> impl Iterator<Item = (Id, Spot)> {
-        self.parts.iter().flat_map(|part| {
-            part.atoms
-                .inner_bases
-                .iter()
-                .filter(|it| !part.atoms.jump_tables.contains_key(&it.place))
-                .filter_map(|it| Some((part.id_of_atom(part.atoms.holder_at(it.user)?), part.spot(it.place))))
-        })
     }
 
     pub fn bytes(&self, id: Id) -> &'a [u8] {

@@ -34,7 +34,7 @@ pub fn of_atoms(Part { image, atoms, templates, .. }: &Part) -> Vec<Option<Text>
             let import = code.operands.iter().find_map(|operand| {
                 let through_table = operand.target.location().and_then(|place| {
                     match image.sections[place.section].is_stubs {
-                        true => stub_target(image, place),
+                        true => stub_target(image, place, usize::MAX),
                         false => image.fixup_at(place).map(|it| it.target),
                     }
                 });

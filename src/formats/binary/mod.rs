@@ -17,6 +17,7 @@ pub mod nm;
 mod normalize;
 mod outline;
 pub mod part;
+pub mod places;
 pub mod read;
 pub mod shapes;
 mod skeleton;

@@ -60,10 +60,10 @@ impl<'a> Function<'_, 'a> {
 }
 
 /// Where a call to a nameless linker stub ends up: a PLT entry jumps through one pointer.
-pub fn stub_target<'a>(image: &Image<'a>, stub: Location) -> Option<Target<'a>> {
+pub fn stub_target<'a>(image: &Image<'a>, stub: Location, length: usize) -> Option<Target<'a>> {
     let start = usize::try_from(stub.offset).ok()?;
     let mut code = Code::default();
-    Function::new(image, stub.section, start..start + 16).decode(&mut code);
+    Function::new(image, stub.section, start..start + length.min(16)).decode(&mut code);
     let slot =
         code.operands.iter().find(|operand| operand.access != Access::Partial && operand.instruction < 3)?;
     match (slot.access, slot.target) {
