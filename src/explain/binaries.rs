@@ -61,14 +61,18 @@ pub fn explain(
         return Ok((None, footprints));
     }
     let same_bytes = |ids: Sides<Id>| Sides::from_fn(|side| binaries[side].bytes(ids[side])).are_equal();
-    let mut compared = Compared::new(binaries, same_bytes, request)?;
-    layout::review(&compared.matching, &mut compared.found);
+    let (mut compared, (doubts, rows, excused)) =
+        Compared::beside(binaries, same_bytes, request, |matching| {
+            let rows = sizes::rows(
+                binaries,
+                |side| sizes::of_binary(binaries[side]),
+                |id| matching.partners.candidate[id],
+            );
+            (layout::Doubts::find(matching), rows, Vec::from_iter(excused_units(binaries)))
+        })?;
+    doubts.apply(&compared.matching, &mut compared.found);
     compared.add_line_diffs(request)?;
-    explanation.findings.sizes = Some(sizes::rows(
-        binaries,
-        |side| sizes::of_binary(binaries[side]),
-        |id| compared.matching.partners.candidate[id],
-    ));
+    explanation.findings.sizes = Some(rows);
     let lineage = compared.lineage(Kind::Binary, request)?;
     let with_sizes = |Found { mut unit, ids }| {
         let atoms = Sides::from_fn(|side| binaries[side].atom(ids[side]?));
@@ -83,7 +87,7 @@ pub fn explain(
     units.extend(only_named.map(|side| {
         Unit::of_file("<symbols>", Status::Changed).showing(Hunk::stating([(side, "it has symbols".into())]))
     }));
-    units.extend(excused_units(binaries));
+    units.extend(excused);
     let notes = &mut explanation.findings.notes;
     notes.extend(contents.as_ref().into_iter().flat_map(|it| &it.images).find_map(Image::why_undecoded));
     notes.extend((is_stripped != Sides::both(false)).then(|| "a file is stripped of its symbols".into()));

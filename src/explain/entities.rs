@@ -29,10 +29,24 @@ impl<'a, A: Artifact> Compared<'a, A> {
         same_bytes: impl Fn(Sides<Id>) -> bool,
         request: Request,
     ) -> Result<Self> {
+        Self::beside(artifacts, same_bytes, request, |_| ()).map(|(compared, ())| compared)
+    }
+
+    /// Also does `other` work on the partners, while one thread classifies them.
+    pub fn beside<T: Send>(
+        artifacts: Sides<&'a A>,
+        same_bytes: impl Fn(Sides<Id>) -> bool,
+        request: Request,
+        other: impl FnOnce(&Matching<'a, A>) -> T + Send,
+    ) -> Result<(Self, T)> {
         let matching = Matching::new(artifacts, &same_bytes, request.earlier)?;
-        let mut found = classify::units(&matching, &same_bytes);
-        users::add_chains(&matching, &mut found);
-        Ok(Self { matching, found })
+        let classify = || {
+            let mut found = classify::units(&matching, &same_bytes);
+            users::add_chains(&matching, &mut found);
+            found
+        };
+        let (found, other) = parallel::join(matching.graphs.baseline.weight, classify, || other(&matching));
+        Ok((Self { matching, found }, other))
     }
 
     /// Call once the units have their diffs.

@@ -17,24 +17,46 @@ const FARTHEST_TABLE: u64 = 4 << 10;
 /// The same for a string, whose elements are bytes. Linkers reorder strings freely.
 const FARTHEST_STRING: u64 = 128;
 
-pub fn review(matching: &Matching<Binary>, found: &mut Vec<Found>) {
-    fold_alignments(matching.artifacts, found);
-    unresolve(matching, found, lost_alignments(matching), "it is aligned differently");
-    let datum = |ids: Sides<Id>| {
-        Some(Datum {
-            ids,
-            spots: Sides::from_fn(|side| matching.artifacts[side].spot_of_data(ids[side])).paired()?,
-        })
-    };
-    let mut data: Vec<Datum> = counterparts(matching).into_iter().filter_map(datum).collect();
-    data.sort_unstable_by_key(|it| it.spots.baseline);
-    unresolve(
-        matching,
-        found,
-        unexplained_gaps(matching, &data),
-        "a size or an offset of its data differs by more than padding",
-    );
-    review_order(matching, data, found);
+/// The pairs that may differ although their normal forms are equal, each set with its reason.
+pub struct Doubts {
+    pairs: [(BTreeSet<Sides<Id>>, &'static str); 3],
+    has_nameless_order: bool,
+}
+
+impl Doubts {
+    pub fn find(matching: &Matching<Binary>) -> Self {
+        let datum = |ids: Sides<Id>| {
+            Some(Datum {
+                ids,
+                spots: Sides::from_fn(|side| matching.artifacts[side].spot_of_data(ids[side])).paired()?,
+            })
+        };
+        let mut data: Vec<Datum> = counterparts(matching).into_iter().filter_map(datum).collect();
+        data.sort_unstable_by_key(|it| it.spots.baseline);
+        let gaps = unexplained_gaps(matching, &data);
+        let (indexers, has_nameless_order) = reordered(matching, data);
+        let pairs = [
+            (lost_alignments(matching), "it is aligned differently"),
+            (gaps, "a size or an offset of its data differs by more than padding"),
+            (
+                indexers,
+                "it may index a variable near the one that it names, and those stand in another order",
+            ),
+        ];
+        Self { pairs, has_nameless_order }
+    }
+
+    pub fn apply(self, matching: &Matching<Binary>, found: &mut Vec<Found>) {
+        fold_alignments(matching.artifacts, found);
+        self.pairs.into_iter().for_each(|(pairs, reason)| unresolve(matching, found, pairs, reason));
+        found.extend(self.has_nameless_order.then(|| {
+            let unit = Unit::of_file("[order of nameless data]", Status::Unresolved);
+            Found {
+                unit: unit.because("it differs, and code may reach one piece from another"),
+                ids: Sides::default(),
+            }
+        }));
+    }
 }
 
 /// Makes each of these pairs `unresolved`, unless it differs anyway.
@@ -155,8 +177,9 @@ fn near_reordered<'b>(
     })
 }
 
-/// Without symbols, variables cannot be told from the fields or elements of one, whose order counts.
-fn review_order(matching: &Matching<Binary>, mut data: Vec<Datum>, found: &mut Vec<Found>) {
+/// The functions that index from within a symbol near reordered data, and whether nameless data is in doubt. Without
+/// symbols, variables cannot be told from the fields or elements of one, whose order counts.
+fn reordered(matching: &Matching<Binary>, mut data: Vec<Datum>) -> (BTreeSet<Sides<Id>>, bool) {
     let (binaries, mut users, mut is_doubted) = (matching.artifacts, BTreeSet::new(), false);
     for side in Side::BOTH {
         data.sort_unstable_by_key(|it| (it.spots[side], it.spots[side.other()]));
@@ -175,15 +198,7 @@ fn review_order(matching: &Matching<Binary>, mut data: Vec<Datum>, found: &mut V
         }
         is_doubted |= !reversals(&only(&|id| binaries[side].is_nameless_variable(id)), side).is_empty();
     }
-    let reason = "it indexes from an address that may be meant for a variable nearby, and those stand in another order";
-    unresolve(matching, found, users, reason);
-    found.extend(is_doubted.then(|| {
-        let unit = Unit::of_file("[order of nameless data]", Status::Unresolved);
-        Found {
-            unit: unit.because("it differs, and code may reach one piece from another"),
-            ids: Sides::default(),
-        }
-    }));
+    (users, is_doubted)
 }
 
 /// Zeros before the next datum may be padding. But where both sides have the same datum next, it asks for the same

@@ -72,16 +72,8 @@ fn take_namesakes(unpaired: &mut Unpaired, lists: Sides<&[Symbol]>) -> Unpaired 
     Unpaired(Sides::new(baseline, candidate))
 }
 
-fn compare_listed(
-    baseline: &Container,
-    candidate: &Source,
-    lists: Sides<&[Symbol]>,
-    offset: usize,
-) -> Result<Comparison> {
-    let map = load_map::read(baseline)?;
-    load_map::read(&Container::new(candidate))?;
-    let holder = holder::find(baseline, &map, lists.baseline, candidate, offset)?;
-
+/// The resized symbols, and the names that each side alone has.
+fn differences(lists: Sides<&[Symbol]>) -> (Vec<Resize>, Sides<Vec<Text>>) {
     // Among symbols that share a name, equal sizes pair first, and the rest in address order.
     let mut unpaired = Unpaired(without_unchanged(lists));
     let mut namesakes = take_namesakes(&mut unpaired, lists);
@@ -97,11 +89,26 @@ fn compare_listed(
         sizes: Sides::from_fn(|side| size(&lists[side][pair[side]])),
     };
     let resized: Vec<Resize> = pairs.into_iter().map(resize).collect();
-    let Sides { baseline: removed, candidate: added } = Sides::from_fn(|side| {
+    let lone = Sides::from_fn(|side| {
         unpaired.0[side].sort_unstable();
         unpaired.0[side].iter().map(|&index| Text::decode(lists[side][index].name)).collect::<Vec<_>>()
     });
+    (resized, lone)
+}
 
+fn compare_listed(
+    baseline: &Container,
+    candidate: &Source,
+    lists: Sides<&[Symbol]>,
+    offset: usize,
+) -> Result<Comparison> {
+    let holder = || {
+        let map = load_map::read(baseline)?;
+        load_map::read(&Container::new(candidate))?;
+        holder::find(baseline, &map, lists.baseline, candidate, offset)
+    };
+    let (holder, (resized, lone)) = parallel::join(lists.baseline.len() * 256, holder, || differences(lists));
+    let (holder, Sides { baseline: removed, candidate: added }) = (holder?, lone);
     let first = (resized.first().map(|resize| resize.name.prefixed("resized ")))
         .or_else(|| Some(removed.first()?.prefixed("removed ")))
         .or_else(|| Some(added.first()?.prefixed("added ")))

@@ -88,8 +88,8 @@ where
     let (deferred, promise) = env.create_deferred()?;
     std::thread::Builder::new().name("zero-cost-compare".into()).spawn(move || {
         let result = guarded(work);
-        super::memory::release();
         deferred.resolve(move |env| result.map_err(|error| to_js(&env, error)));
+        super::memory::release();
     })?;
     Ok(promise)
 }
