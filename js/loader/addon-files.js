@@ -43,7 +43,7 @@ const isCheckout = () => fs.existsSync(path.join(ROOT, "__test__"));
 
 /** The files that the addon is built from. */
 function sourceFiles() {
-  const files = ["Cargo.toml", "Cargo.lock", "build.rs"].map((name) => path.join(ROOT, name));
+  const files = ["Cargo.toml", "Cargo.lock", "build.rs", ".cargo/config.toml"].map((name) => path.join(ROOT, name));
   const directories = [path.join(ROOT, "src")];
   for (const directory of directories)
     for (const entry of fs.readdirSync(directory, { withFileTypes: true }))
