@@ -28,7 +28,9 @@ pub fn ir(bytes: &[u8]) -> Essence {
 pub fn llvm(bytes: &[u8]) -> Essence {
     let text = std::str::from_utf8(bytes).ok().filter(|text| text.is_ascii() && !text.contains("/*"))?;
     let is_plain = |line: &&str| line.starts_with("  ") && !line.contains([';', '"', '!', '#', ':']);
-    let lines = text.lines().filter(is_plain).filter(|line| !line.contains("@llvm.dbg."));
+    // Lines outside functions can be the rest of a metadata node that nothing uses.
+    let bodies = text.split("\ndefine ").skip(1).filter_map(|rest| Some(rest.split_once("\n}")?.0));
+    let lines = bodies.flat_map(str::lines).filter(is_plain).filter(|line| !line.contains("@llvm.dbg."));
     let words = lines.flat_map(|line| line.split([' ', ',', '(', ')', '[', ']']));
     let mut found: Vec<Vec<u8>> = words
         .filter(|word| word.bytes().all(|byte| byte.is_ascii_alphanumeric()) && !word.is_empty())
