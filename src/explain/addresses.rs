@@ -4,7 +4,7 @@
 //! user of one votes for the constant at the same place on the other side. If every user agrees,
 //! nothing more is needed. If not, the majority wins, and the other users have changed.
 
-use super::graph::{Graph, Labels, Partners, facing, same_text};
+use super::graph::{Graph, Labels, Partners, facing, pairs, same_text};
 use crate::base::hash::Hash;
 use crate::base::sides::{Side, Sides};
 use crate::model::entity::{Id, Identity};
@@ -35,8 +35,7 @@ impl Votes {
         let is_repeated =
             |id: Id| is_addressed(Side::Baseline, id) && repeated.contains(&labels.baseline[id]);
         let leads_to_repeated = graphs.baseline.contents_reaching(is_repeated);
-        let named = graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, partners.baseline[id]?)));
-        let mut users: Vec<Sides<Id>> = named.filter(|&pair| same_text(graphs, pair)).collect();
+        let mut users: Vec<Sides<Id>> = pairs(partners).filter(|&pair| same_text(graphs, pair)).collect();
         // For each pair, its votes and its last voter.
         let mut counts: HashMap<Sides<Id>, (usize, Option<Sides<Id>>)> = HashMap::default();
         while let Some(user) = users.pop() {

@@ -22,6 +22,12 @@ pub struct Compared<'a, A> {
     pub found: Vec<Found>,
 }
 
+fn find<A: Artifact>(matching: &Matching<A>, same_bytes: &impl Fn(Sides<Id>) -> bool) -> Vec<Found> {
+    let mut found = classify::units(matching, same_bytes);
+    users::add_chains(matching, &mut found);
+    found
+}
+
 impl<'a, A: Artifact> Compared<'a, A> {
     /// `same_bytes` tells whether a baseline and a candidate entity are written alike.
     pub fn new(
@@ -29,7 +35,8 @@ impl<'a, A: Artifact> Compared<'a, A> {
         same_bytes: impl Fn(Sides<Id>) -> bool,
         request: Request,
     ) -> Result<Self> {
-        Self::beside(artifacts, same_bytes, request, |_| ()).map(|(compared, ())| compared)
+        let matching = Matching::new(artifacts, &same_bytes, request.earlier)?;
+        Ok(Self { found: find(&matching, &same_bytes), matching })
     }
 
     /// Also does `other` work on the partners, while one thread classifies them.
@@ -40,11 +47,7 @@ impl<'a, A: Artifact> Compared<'a, A> {
         other: impl FnOnce(&Matching<'a, A>) -> T + Send,
     ) -> Result<(Self, T)> {
         let matching = Matching::new(artifacts, &same_bytes, request.earlier)?;
-        let classify = || {
-            let mut found = classify::units(&matching, &same_bytes);
-            users::add_chains(&matching, &mut found);
-            found
-        };
+        let classify = || find(&matching, &same_bytes);
         let (found, other) = parallel::join(matching.graphs.baseline.weight, classify, || other(&matching));
         Ok((Self { matching, found }, other))
     }

@@ -35,6 +35,11 @@ pub type Labels = Sides<ById<Hash>>;
 
 pub type Partners = Sides<ById<Option<Id>>>;
 
+/// In the baseline's order.
+pub fn pairs(partners: &Partners) -> impl Iterator<Item = Sides<Id>> {
+    (0..).zip(&partners.baseline.0).filter_map(|(id, &partner)| Some(Sides::new(id, partner?)))
+}
+
 /// Bytes whose difference may not be real.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Uncertain {

@@ -1,7 +1,7 @@
 //! What the places of a binary's symbols say that their contents do not.
 
 use super::classify::Found;
-use super::graph::{ById, facing, same_text};
+use super::graph::{self, ById, facing, same_text};
 use super::matching::Matching;
 use crate::base::sides::{Side, Sides};
 use crate::formats::binary::entities::{Binary, Item};
@@ -124,13 +124,13 @@ fn lost_alignments(matching: &Matching<Binary>) -> BTreeSet<Sides<Id>> {
         let is_lost = |side: Side| !addresses[side.other()].is_multiple_of(shown[side].1);
         Some(partners[shown.baseline.0] == Some(shown.candidate.0) && Side::BOTH.into_iter().any(is_lost))
     };
-    matching.pairs().filter(|&pair| has_lost(pair) == Some(true)).collect()
+    graph::pairs(&matching.partners).filter(|&pair| has_lost(pair) == Some(true)).collect()
 }
 
 /// The partners, and the constants that stand at the same place in partners.
 fn counterparts(matching: &Matching<Binary>) -> Vec<Sides<Id>> {
     let graphs = &matching.graphs;
-    let (mut pairs, mut next): (Vec<_>, _) = (matching.pairs().collect(), 0);
+    let (mut pairs, mut next): (Vec<_>, _) = (graph::pairs(&matching.partners).collect(), 0);
     let mut is_met: ById<bool> = graphs.baseline.table(|id| graphs.baseline.is_named(id));
     while let Some(&user) = pairs.get(next) {
         if same_text(graphs, user) {
@@ -223,5 +223,7 @@ fn unexplained_gaps(matching: &Matching<Binary>, data: &[Datum]) -> BTreeSet<Sid
     }
     let graph = &matching.graphs.baseline;
     let reaches = graph.contents_reaching(|id| doubted.contains(&id));
-    matching.pairs().filter(|pair| graph.references(pair.baseline).iter().any(|&it| reaches[it])).collect()
+    graph::pairs(&matching.partners)
+        .filter(|pair| graph.references(pair.baseline).iter().any(|&it| reaches[it]))
+        .collect()
 }

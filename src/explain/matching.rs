@@ -177,10 +177,6 @@ impl<'a, A: Artifact> Matching<'a, A> {
         kept.into_iter().filter_map(Result::transpose).collect()
     }
 
-    pub fn pairs(&self) -> impl Iterator<Item = Sides<Id>> {
-        self.graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, self.partners.baseline[id]?)))
-    }
-
     /// The same in every pair of files that has this change.
     pub fn change_id(&self, pair: Sides<Id>) -> Hash {
         let hasher = &mut Hasher::default();

@@ -2,7 +2,7 @@
 
 use super::names::{KeyNumbers, stem};
 use crate::base::sides::{Side, Sides};
-use crate::explain::graph::{ById, Graph, Partners, facing, same_text};
+use crate::explain::graph::{ById, Graph, Partners, facing, pairs, same_text};
 use crate::model::entity::{Entity, Id, UnitType};
 use foldhash::HashSet;
 use foldhash::fast::RandomState;
@@ -47,7 +47,7 @@ impl<'g> Search<'g> {
     }
 
     pub fn pairs(&self) -> impl Iterator<Item = Sides<Id>> {
-        self.graphs.baseline.ids().filter_map(|id| Some(Sides::new(id, self.partners.baseline[id]?)))
+        pairs(&self.partners)
     }
 
     pub fn is_function(&self, side: Side, id: Id) -> bool {
