@@ -64,6 +64,12 @@ fn common_prefix_with<S: Simd>(simd: S, a: &[u8], b: &[u8]) -> usize {
     a.len().min(shared + equal.trailing_ones() as usize)
 }
 
+/// Takes a buffer out to be filled anew. The compiler keeps a local vector's length in a register.
+pub fn emptied<T>(buffer: &mut Vec<T>) -> Vec<T> {
+    buffer.clear();
+    std::mem::take(buffer)
+}
+
 pub fn count_newlines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }

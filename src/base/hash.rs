@@ -26,7 +26,11 @@ impl Hasher {
     }
 
     /// Hashes a large piece where it lies.
-    pub fn write_large(&mut self, bytes: &[u8]) {
+    pub fn write_any(&mut self, bytes: &[u8]) {
+        if bytes.len() < 4 << 10 {
+            self.write(bytes);
+            return self.drain();
+        }
         let state = self.overflow.get_or_insert_default();
         state.update(&self.buffer);
         state.update(bytes);

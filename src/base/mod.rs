@@ -1,5 +1,6 @@
 //! Bytes, text, JSON, threads and errors. Nothing here knows what an artifact is.
 
+pub mod bits;
 pub mod bytes;
 pub mod cursor;
 pub mod demangle;

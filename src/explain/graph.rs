@@ -6,6 +6,7 @@ use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::model::artifact::Artifact;
 use crate::model::entity::{Entity, Id, Identity};
+use crate::model::lines::{LOCAL_MARK, Lines, LinesSink, REFERENCE_MARK};
 use crate::model::sink::Sink;
 use foldhash::{HashMap, HashSet};
 use std::ops::{Index, IndexMut, RangeInclusive};
@@ -77,12 +78,12 @@ impl Sink for Digest {
 
     #[inline]
     fn local(&mut self, number: u32, _name: &[u8], _is_definition: bool) {
-        self.hasher.write(&(u64::from(number) << 8 | 1).to_le_bytes()[..5]);
+        self.hasher.write(&(u64::from(number) << 8 | u64::from(LOCAL_MARK)).to_le_bytes()[..5]);
     }
 
     #[inline]
     fn reference(&mut self, id: Id) {
-        self.hasher.write(&[2]);
+        self.hasher.write(&[REFERENCE_MARK]);
         self.references.push(id);
     }
 
@@ -107,6 +108,15 @@ impl Sink for Digest {
 
     fn extent(&mut self, sizes: RangeInclusive<usize>) {
         self.extent = Some(sizes);
+    }
+}
+
+impl LinesSink for Digest {
+    fn lines(&mut self, lines: &mut Lines) {
+        // The first number is small, and no line starts with such bytes.
+        self.hasher.write_any(&lines.compared);
+        self.hasher.write_any(bytemuck::cast_slice(&lines.numbers));
+        self.references.extend(lines.references.iter().map(|it| it.id));
     }
 }
 

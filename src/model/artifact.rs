@@ -1,7 +1,7 @@
 //! What a format must provide to be explained.
 
 use super::entity::{Entity, Id};
-use super::sink::Sink;
+use super::lines::LinesSink;
 use crate::base::error::Result;
 
 /// One side's file as entities that refer to one another. Every verdict rests on this trait alone.
@@ -24,7 +24,12 @@ pub trait Artifact: Sync + Sized {
 
     fn scratch(&self) -> Self::Scratch<'_>;
 
-    fn normalize<'s>(&'s self, scratch: &mut Self::Scratch<'s>, id: Id, sink: &mut impl Sink) -> Result<()>;
+    fn normalize<'s>(
+        &'s self,
+        scratch: &mut Self::Scratch<'s>,
+        id: Id,
+        sink: &mut impl LinesSink,
+    ) -> Result<()>;
 
     fn open_string(&self, _: Id) -> Option<OpenString<'_>> {
         None

@@ -8,6 +8,7 @@ pub mod explanation;
 pub mod hunk;
 pub mod keys;
 pub mod kind;
+pub mod lines;
 pub mod passes;
 pub mod report;
 pub mod sink;

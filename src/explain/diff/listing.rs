@@ -2,18 +2,10 @@
 
 use crate::base::hash::{Hash, mix};
 use crate::model::entity::Id;
+use crate::model::lines::{LOCAL_MARK, LineEnd, Lines, LinesSink, Local};
 use crate::model::sink::{LineRole, Sink};
 use std::ops::{Range, RangeInclusive};
 use xxhash_rust::xxh3::xxh3_64;
-
-#[derive(Clone, Copy)]
-pub struct Local {
-    pub number: u32,
-    pub is_definition: bool,
-    /// Where its name is in the listing's text.
-    pub start: u32,
-    pub end: u32,
-}
 
 #[derive(Clone, Copy, Default)]
 pub struct Line {
@@ -95,6 +87,25 @@ impl<'l> Listing<'l> {
     }
 }
 
+impl LinesSink for Listing<'_> {
+    fn lines(&mut self, lines: &mut Lines) {
+        (self.text, self.locals) = (std::mem::take(&mut lines.text), std::mem::take(&mut lines.locals));
+        self.local_count = self.locals.iter().map(|it| it.number as usize + 1).max().unwrap_or(0);
+        let mut start = LineEnd::default();
+        self.lines.extend(lines.ends.iter().map(|&end| {
+            let mut key = xxh3_64(&lines.compared[start.compared as usize..end.compared as usize]);
+            for reference in &lines.references[start.references as usize..end.references as usize] {
+                key = mix(key, self.labels[reference.id as usize] as u64);
+                self.references.extend(reference.is_shown.then_some((reference.place, reference.id)));
+            }
+            start = end;
+            let (LineEnd { position, role, text, locals, .. }, references) =
+                (end, self.references.len() as u32);
+            Line { key, loose_key: key, position, role, is_instruction: false, text, references, locals }
+        }));
+    }
+}
+
 impl Sink for Listing<'_> {
     const SHOWS: bool = true;
 
@@ -123,7 +134,7 @@ impl Sink for Listing<'_> {
     fn local(&mut self, number: u32, name: &[u8], is_definition: bool) {
         let start = self.text.len() as u32;
         self.remark(name);
-        self.compared.push(1);
+        self.compared.push(LOCAL_MARK);
         self.locals.push(Local { number, is_definition, start, end: self.text.len() as u32 });
         self.local_count = self.local_count.max(number as usize + 1);
     }

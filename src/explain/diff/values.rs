@@ -3,10 +3,11 @@
 //! Lines are first aligned without their locals. Among lines that are then alike, such as four calls of
 //! `release`, that can pair the wrong ones, so the neighbourhood of each difference is aligned again by operands.
 
-use super::listing::{Line, Listing, Local};
+use super::listing::{Line, Listing};
 use super::sequence::{Places, realign, stretches};
 use crate::base::keyed::Unpaired;
 use crate::base::sides::{Side, Sides};
+use crate::model::lines::Local;
 use crate::model::sink::LineRole;
 use foldhash::HashMap;
 use std::cmp::Reverse;

@@ -16,7 +16,7 @@ use crate::base::text::Text;
 use crate::formats::scriptc;
 use crate::model::artifact::{Artifact, OpenString};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
-use crate::model::sink::Sink;
+use crate::model::lines::LinesSink;
 use foldhash::HashMap;
 use std::ops::Range;
 use std::sync::OnceLock;
@@ -245,7 +245,12 @@ impl<'a> Artifact for Binary<'a> {
         Some(OpenString { bytes, length: atom.range.len() + atom.trailer, is_message })
     }
 
-    fn normalize<'m>(&'m self, decoded: &mut Self::Scratch<'m>, id: Id, sink: &mut impl Sink) -> Result<()> {
+    fn normalize<'m>(
+        &'m self,
+        decoded: &mut Self::Scratch<'m>,
+        id: Id,
+        sink: &mut impl LinesSink,
+    ) -> Result<()> {
         self.source.check_cancelled()?;
         let (part, item) = self.item(id);
         let is_terse = !self.entities[id as usize].identity.is_named() && matches!(item, Item::Atom(_));

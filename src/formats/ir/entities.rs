@@ -15,7 +15,7 @@ use crate::base::text::Text;
 use crate::model::artifact::{Artifact, Mention, Search};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
 use crate::model::keys::Keys;
-use crate::model::sink::Sink;
+use crate::model::lines::LinesSink;
 use crate::model::steps::{Step, functions};
 use foldhash::{HashMap, HashSet};
 use std::ops::Range;
@@ -112,7 +112,7 @@ impl Artifact for Ir<'_> {
         self.source.cursor()
     }
 
-    fn normalize<'m>(&'m self, cursor: &mut Cursor<'m>, id: Id, sink: &mut impl Sink) -> Result<()> {
+    fn normalize<'m>(&'m self, cursor: &mut Cursor<'m>, id: Id, sink: &mut impl LinesSink) -> Result<()> {
         self.normal_form(cursor, id).map(|form| form.write(sink))
     }
 

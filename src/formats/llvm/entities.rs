@@ -1,10 +1,9 @@
 //! An LLVM module as entities: functions, globals, declarations, types, attributes and metadata.
 
 use super::lexer::{Brackets, after_brackets, blank_length, function_name, name_length};
-use super::marks::Marks;
 use super::names::{Names, Target};
-use super::normalize::Normalizer;
-use super::{module_lines, normalize};
+use super::normalize::{Buffers, Style};
+use super::{module_lines, tokens};
 use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;
 use crate::base::source::Source;
@@ -13,7 +12,7 @@ use crate::formats::scriptc;
 use crate::model::artifact::{Artifact, Mention, Search};
 use crate::model::entity::{Entity, Id, Identity, UnitType};
 use crate::model::keys::Keys;
-use crate::model::sink::Sink;
+use crate::model::lines::LinesSink;
 use crate::model::steps::{Step, numbered};
 use bstr::ByteSlice;
 use foldhash::HashSet;
@@ -41,7 +40,7 @@ struct Place {
 
 pub struct Scratch<'m> {
     cursor: Cursor<'m>,
-    marks: Marks,
+    buffers: Buffers,
 }
 
 fn is_local(words: &[u8]) -> bool {
@@ -292,24 +291,30 @@ impl Artifact for Llvm<'_> {
     }
 
     fn scratch(&self) -> Self::Scratch<'_> {
-        Scratch { cursor: self.source.cursor(), marks: Marks::default() }
+        Scratch { cursor: self.source.cursor(), buffers: Buffers::default() }
     }
 
     fn normalize<'m>(
         &'m self,
-        Scratch { cursor, marks }: &mut Self::Scratch<'m>,
+        Scratch { cursor, buffers }: &mut Self::Scratch<'m>,
         id: Id,
-        sink: &mut impl Sink,
+        sink: &mut impl LinesSink,
     ) -> Result<()> {
         self.source.check_cancelled()?;
-        let style = normalize::Style {
+        let first_line = self.places[id as usize].line as u64;
+        // In what is no LLVM at all, nothing is known to be a comment or a local.
+        if let Some(foreign) = self.module_text(id).filter(|text| !is_llvm_line(text)) {
+            sink.text(foreign.trim_ascii_end());
+            sink.end_line(first_line);
+            return Ok(());
+        }
+        let style = Style {
             is_function: (id as usize) < self.functions,
-            is_foreign: self.module_text(id).is_some_and(|text| !is_llvm_line(text)),
             is_fragment: false,
             has_public_labels: self.with_public_labels.contains(&id),
-            first_line: self.places[id as usize].line as u64,
+            first_line,
         };
-        Normalizer::new(self.text(cursor, id)?, marks, &self.names, id, style, sink).run();
+        buffers.write(self.text(cursor, id)?, &self.names, id, style, sink);
         Ok(())
     }
 
@@ -332,7 +337,7 @@ impl Artifact for Llvm<'_> {
             _ => {
                 memchr::memchr3_iter(b'@', b'!', b'#', text).any(&mut is_wanted)
                     || search == Search::Everything && memchr::memchr_iter(b'%', text).any(is_wanted)
-                    || normalize::has_assembly(text)
+                    || tokens::has_assembly(text)
             }
         })
     }

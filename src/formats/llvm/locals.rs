@@ -1,108 +1,180 @@
 //! Numbers the values and labels of one function by first occurrence.
+//!
+//! Each mention first gets a slot that only its name has, and the slots are then numbered. Neither step branches on
+//! what a name looks like or on whether it is new, which would often be mispredicted.
 
-use foldhash::HashMap;
+use crate::base::bytes::LEVEL;
+use fearless_simd::dispatch;
+use std::hint::select_unpredictable;
 use std::ops::Range;
+use xxhash_rust::xxh3::xxh3_128;
 
-/// Most locals end in a counter: `%7`, `%t7`, `%s7` or a label such as `%then7`. An array finds these
-/// with no hashing, in cache order.
-const COUNTED_PREFIXES: usize = 4;
-const OTHER_PREFIX: usize = 3;
+/// The hash table has up to this many places more than it needs, so that the first one tried is nearly always right.
+const MOST_SPARE_PLACES: usize = 1 << 18;
 
-#[derive(Default)]
-pub struct Locals<'a> {
-    counted: Vec<Option<u32>>,
-    /// For each number, the name that has its slot for other prefixes. Later ones are in `others`.
-    claimed: Vec<&'a [u8]>,
-    others: HashMap<&'a [u8], u32>,
-    /// Each local's name, and whether its definition has been seen.
-    all: Vec<(&'a [u8], bool)>,
-    /// The array holds no larger number, so that its size follows the function's.
-    largest_counted: usize,
-}
+/// A name as a number: its bytes, or if there are over 16, the first and a hash.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub struct Key(u128);
 
-/// How many digits `text` ends in, up to 8 and up to `most`, and their value. It takes no branch on their count.
-#[inline(always)]
-fn counter(text: &[u8], most: usize) -> (usize, usize) {
-    const EACH_BYTE: u64 = u64::MAX / 255;
-    let last = text.last_chunk().map_or_else(
-        || text.iter().fold(0, |word, &byte| word >> 8 | u64::from(byte) << 56),
-        |&last| u64::from_le_bytes(last),
-    );
-    let values = last ^ (EACH_BYTE * 0x30);
-    let others = (((values & (EACH_BYTE * 0x7f)) + EACH_BYTE * 0x76) | values) & (EACH_BYTE * 0x80);
-    let count = (others.leading_zeros() as usize / 8).min(most);
-    let digits = values & !u64::MAX.unbounded_shr(8 * count as u32);
-    // Joins neighbouring digits, then pairs, then fours.
-    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
-    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
-    (count, (fours * 10_000 + (fours >> 32)) as u32 as usize)
-}
-
-impl<'a> Locals<'a> {
-    pub fn for_text_of(length: usize) -> Self {
-        Self { largest_counted: length / 8, ..Self::default() }
-    }
-
-    #[inline(always)]
-    fn counted_slot(&mut self, name: &'a [u8], text: &[u8]) -> Option<usize> {
-        let (digits, number) = counter(text, name.len());
-        let (prefix, digits) = name.split_at(name.len() - digits);
-        if matches!(digits, [] | [b'0', _, ..]) || number > self.largest_counted {
-            return None;
-        }
-        let prefix = match prefix {
-            [] => 0,
-            [b't'] => 1,
-            [b's'] => 2,
-            _ => self.claim(number, name)?,
-        };
-        Some(number * COUNTED_PREFIXES + prefix)
-    }
-
-    #[inline(always)]
-    fn claim(&mut self, number: usize, name: &'a [u8]) -> Option<usize> {
-        if number >= self.claimed.len() {
-            self.claimed.resize(number + 256, b"");
-        }
-        let claimed = &mut self.claimed[number];
-        if claimed.is_empty() {
-            *claimed = name;
-        }
-        (*claimed == name).then_some(OTHER_PREFIX)
-    }
-
+impl Key {
     /// The name is that part of `text`.
     #[inline(always)]
-    pub fn number(&mut self, text: &'a [u8], name: Range<usize>) -> u32 {
-        let (text, name) = (&text[..name.end], &text[name]);
-        let slot = self.counted_slot(name, text);
-        let mut introduce = || {
-            self.all.push((name, false));
-            self.all.len() as u32 - 1
+    pub fn within(text: &[u8], name: Range<usize>) -> Self {
+        const MASKS: [u128; 17] = {
+            let (mut masks, mut length) = ([0; 17], 1);
+            while length <= 16 {
+                masks[length] = u128::MAX >> (128 - 8 * length);
+                length += 1;
+            }
+            masks
         };
-        let Some(slot) = slot else { return *self.others.entry(name).or_insert_with(introduce) };
-        if slot >= self.counted.len() {
-            self.counted.resize(slot + 256, None);
+        match (text[name.start..].first_chunk(), MASKS.get(name.end - name.start)) {
+            (Some(&bytes), Some(mask)) => Self(u128::from_le_bytes(bytes) & mask),
+            _ => Self::of(&text[name]),
         }
-        *self.counted[slot].get_or_insert_with(&mut introduce)
+    }
+
+    pub fn of(name: &[u8]) -> Self {
+        let as_number = || name.iter().rev().fold(0, |key, &byte| key << 8 | u128::from(byte));
+        Self(if name.len() > 16 { xxh3_128(name) << 8 | u128::from(name[0]) } else { as_number() })
+    }
+
+    /// Whether `canonical` may spell the name otherwise.
+    #[inline(always)]
+    pub fn may_be_respelled(self) -> bool {
+        (self.0 as u8 == b'"') | (self.0 as u8 == b'0') & (self.0 as u16 > 0xff)
+    }
+
+    /// 32 well-mixed bits.
+    #[inline(always)]
+    pub fn spread(self) -> u32 {
+        (crate::base::hash::mix(self.0 as u64, (self.0 >> 64) as u64) >> 16) as u32
+    }
+}
+
+/// The slot of a `%7` or a `%t7` below `limit`, or else 0. Most locals are such, and need no hashing.
+/// `word` has the first bytes of a mention that is `length` long.
+#[inline(always)]
+fn counted_slot(word: u64, length: u64, limit: u64) -> u32 {
+    const EACH_BYTE: u64 = u64::MAX / 255;
+    let sigil = u64::from(word & 0xff == u64::from(b'%'));
+    let letter = u64::from(word >> (8 * sigil) & 0xff == u64::from(b't'));
+    let (values, count) =
+        ((word ^ (EACH_BYTE * 0x30)) >> (8 * (sigil + letter)), length.wrapping_sub(sigil + letter));
+    let digits = values << (count.wrapping_neg() % 8 * 8);
+    let are_digits = (digits.wrapping_add(EACH_BYTE * 0x76) | digits) & (EACH_BYTE * 0x80) == 0;
+    let is_canonical = (count.wrapping_sub(1) < 6) & ((values & 0xff != 0) | (count == 1));
+    // Joins neighbouring digits, then pairs, then fours.
+    let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let counter = (fours & 0xffff) * 10_000 + (fours >> 32);
+    if are_digits & is_canonical & (counter < limit) { (2 * counter + letter + 1) as u32 } else { 0 }
+}
+
+#[inline(always)]
+fn first_word(text: &[u8]) -> u64 {
+    text.first_chunk().map_or_else(|| Key::of(text).0 as u64, |&word| u64::from_le_bytes(word))
+}
+
+/// A mention as one number: twice its slot, or later its local's number, plus one for a definition.
+/// Both start at 1, and 0 is left for what is no local.
+pub type Mention = u32;
+
+#[derive(Default)]
+pub struct Locals {
+    /// The indexes of the mentions that have no slot yet.
+    pub uncounted: Vec<u32>,
+    limit: u64,
+    /// The keys that have been looked up, after one that is none's.
+    keys: Vec<Key>,
+    /// A hash table of indexes in `keys`. A key that finds its place taken has the next.
+    places: Vec<u32>,
+    /// For each slot, its first mention with a number, as a definition if any mention is one.
+    slots: Vec<Mention>,
+}
+
+impl Locals {
+    /// Starts on a function. Gives a slot to each mention whose name is a counter below `limit`.
+    pub fn count(&mut self, text: &[u8], written: [&[u32]; 2], limit: usize, mentions: &mut [Mention]) {
+        dispatch!(*LEVEL, _simd => self.count_in_batches(text, written, limit, mentions));
     }
 
     #[inline(always)]
-    pub fn define(&mut self, number: u32) {
-        self.all[number as usize].1 = true;
+    fn count_in_batches(
+        &mut self,
+        text: &[u8],
+        [starts, ends]: [&[u32]; 2],
+        limit: usize,
+        mentions: &mut [Mention],
+    ) {
+        const BATCH: usize = 128;
+        let (limit, mut words, mut uncounted) = (limit.min(1_000_000) as u64, [0; BATCH], [0; BATCH]);
+        self.uncounted.clear();
+        for (batch, (mentions, (starts, ends))) in
+            mentions.chunks_mut(BATCH).zip(starts.chunks(BATCH).zip(ends.chunks(BATCH))).enumerate()
+        {
+            for (word, &start) in words.iter_mut().zip(starts) {
+                *word = first_word(&text[start as usize..]);
+            }
+            // The compiler turns this loop into vector code.
+            for ((mention, &word), (start, end)) in
+                mentions.iter_mut().zip(&words).zip(starts.iter().zip(ends))
+            {
+                *mention |= 2 * counted_slot(word, u64::from(end - start), limit);
+            }
+            let mut count = 0;
+            for (index, &mention) in mentions.iter().enumerate() {
+                uncounted[count % BATCH] = (batch * BATCH + index) as u32;
+                count += usize::from(mention < 2);
+            }
+            self.uncounted.extend(&uncounted[..count]);
+        }
+        let most = self.uncounted.len() + 2;
+        self.limit = limit;
+        self.keys.clear();
+        self.keys.push(Key::default());
+        self.places.clear();
+        self.places.resize((most + most.min(MOST_SPARE_PLACES)).next_power_of_two(), 0);
     }
 
-    pub fn undefined(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.all.iter().filter(|(_, is_defined)| !is_defined).map(|(name, _)| *name)
+    /// The slot of an uncounted mention.
+    #[inline(always)]
+    pub fn slot_of_key(&mut self, key: Key) -> u32 {
+        let (own, last, mut at) = (self.keys.len() as u32, self.places.len() - 1, key.spread() as usize);
+        self.keys.push(key);
+        loop {
+            let place = &mut self.places[at & last];
+            let first = select_unpredictable(*place == 0, own, *place);
+            if self.keys[first as usize] == key {
+                *place = first;
+                return 2 * self.limit as u32 + first;
+            }
+            at += 1;
+        }
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &'a [u8]> {
-        self.all.iter().map(|(name, _)| *name)
+    /// The slot of the one name that a function may have without writing it.
+    pub fn slot_of_name(&mut self, name: &[u8]) -> u32 {
+        match counted_slot(first_word(name), name.len() as u64, self.limit) {
+            0 => self.slot_of_key(Key::of(name)),
+            slot => slot,
+        }
     }
 
-    /// How many locals so far have a plain number for a name.
-    pub fn count_numbered(&self) -> usize {
-        self.counted.iter().step_by(COUNTED_PREFIXES).flatten().count()
+    /// Turns slots into numbers. Tells whether every local is defined.
+    #[inline(never)]
+    pub fn number(&mut self, mentions: &mut [Mention]) -> bool {
+        self.slots.clear();
+        self.slots.resize(2 * self.limit as usize + self.keys.len(), 0);
+        self.slots[0] = 1;
+        let (slots, mut count, mut defined) = (&mut self.slots[..], 0, 0);
+        for mention in mentions {
+            let (slot, is_definition) = (&mut slots[*mention as usize / 2], *mention % 2);
+            (count, defined) = (count + u32::from(*slot == 0), defined + (is_definition & !*slot));
+            *slot = select_unpredictable(*slot == 0, 2 * count, *slot) | is_definition;
+            *mention = *slot & !1 | is_definition;
+        }
+        count == defined
     }
 }
 
@@ -114,10 +186,28 @@ mod tests {
         #![proptest_config(crate::base::testing::seeded())]
 
         #[test]
-        fn a_counter_is_what_parsing_gives(text in "[/:té0-9]{0,4}[0-9]{0,10}", most in 0..12usize) {
-            let count = text.bytes().rev().take(most.min(8)).take_while(u8::is_ascii_digit).count();
-            let value = text[text.len() - count..].parse().unwrap_or(0);
-            assert_eq!(counter(text.as_bytes(), most), (count, value));
+        fn equal_names_and_no_others_share_a_number(
+            written in proptest::collection::vec(("%?(a{14}|t|10000)?[t01:/]{0,3}", proptest::bool::weighted(0.8)), 0..300),
+            limit in proptest::sample::select(&[0, 11, 200_000][..]),
+        ) {
+            let (mut text, mut starts, mut ends) = (String::new(), Vec::new(), Vec::new());
+            let mut seen = indexmap::IndexMap::<&str, bool>::new();
+            for (name, is_definition) in &written {
+                starts.push(text.len() as u32);
+                text += name;
+                ends.push(text.len() as u32);
+                text += " ";
+                *seen.entry(name.trim_start_matches('%')).or_default() |= is_definition;
+            }
+            let (mut locals, mut mentions) = (Locals::default(), Vec::from_iter(written.iter().map(|it| u32::from(it.1))));
+            locals.count(text.as_bytes(), [&starts, &ends], limit, &mut mentions);
+            for index in locals.uncounted.clone().into_iter().map(|it| it as usize) {
+                let start = starts[index] as usize + usize::from(written[index].0.starts_with('%'));
+                mentions[index] |= 2 * locals.slot_of_key(Key::within(text.as_bytes(), start..ends[index] as usize));
+            }
+            assert_eq!(locals.number(&mut mentions), seen.values().all(|&it| it));
+            let number = |name: &str| seen.get_index_of(name.trim_start_matches('%')).unwrap() as u32 + 1;
+            assert_eq!(mentions, Vec::from_iter(written.iter().map(|it| 2 * number(&it.0) + u32::from(it.1))));
         }
     }
 }

@@ -1,5 +1,6 @@
 //! LLVM's text format: `define` bodies, and module-level lines between them.
 
+mod columns;
 mod display;
 pub mod entities;
 pub mod file;
@@ -12,3 +13,4 @@ mod namespaces;
 pub mod normalize;
 mod scan;
 pub mod slice;
+mod tokens;

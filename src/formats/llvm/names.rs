@@ -1,10 +1,13 @@
 //! What the global names of a module stand for.
 
 use super::lexer::canonical;
+use super::locals::Key;
 use crate::base::hash::Hash;
 use crate::model::entity::Id;
 use foldhash::HashMap;
 use xxhash_rust::xxh3::xxh3_128;
+
+const TYPE_WORDS: usize = 512;
 
 #[derive(Clone, Copy)]
 pub enum Target {
@@ -20,8 +23,10 @@ pub struct Names {
     /// The metadata nodes `!0` and up, as far as there is no gap. With debug information there are millions.
     numbered: Vec<Target>,
     has_stray_numbers: bool,
-    /// A bit for how each type's name starts, which spares most locals a lookup.
-    type_starts: [u64; 16],
+    /// A bit for each type's name, which spares most locals a lookup.
+    types: Vec<u64>,
+    /// A type is named as most locals are, by a counter.
+    pub has_counted_type: bool,
 }
 
 impl Names {
@@ -53,29 +58,20 @@ impl Names {
             self.table.entry(Self::key(sigil, name)).and_modify(|_| is_free = false).or_insert(target);
         }
         if sigil == b'%' {
-            let start = Self::start_of(name);
-            self.type_starts[start / 64] |= 1 << (start % 64);
+            let bit = Key::of(name).spread() as usize;
+            self.has_counted_type |= matches!(name, [b'0'..=b'9', ..] | [b't', b'0'..=b'9', ..]);
+            self.types.resize(TYPE_WORDS, 0);
+            self.types[bit / 64 % TYPE_WORDS] |= 1 << (bit % 64);
         }
         is_free
     }
 
+    /// False for most names that are no type's.
     #[inline(always)]
-    fn start_of(name: &[u8]) -> usize {
-        match *name {
-            [first, b'0'..=b'9', ..] | [first] => usize::from(first & 0x7f),
-            // scriptc's types and variables share their first three letters.
-            [a, b, c, d, ..] => {
-                (u32::from_le_bytes([a, b, c, d]).wrapping_mul(0x9e37_79b9) >> 22) as usize | 0x100
-            }
-            [first, second, ..] => usize::from(first.wrapping_mul(31) ^ second | 0x80),
-            [] => 0,
-        }
-    }
-
-    #[inline(always)]
-    pub fn type_named(&self, name: &[u8]) -> Option<Id> {
-        let start = Self::start_of(&canonical(name));
-        (self.type_starts[start / 64] >> (start % 64) & 1 != 0).then(|| self.entity(b'%', name))?
+    pub fn may_be_type(&self, key: Key) -> bool {
+        let bit = key.spread() as usize;
+        let is_listed = self.types.get(bit / 64 % TYPE_WORDS).is_some_and(|word| word >> (bit % 64) & 1 == 1);
+        is_listed | key.may_be_respelled()
     }
 
     #[inline]

@@ -10,6 +10,7 @@ use crate::formats::bytes_text::{self, leading_text};
 use crate::formats::{nameless, scriptc};
 use crate::model::artifact::{Artifact, Class, Presentation, Shown, Syntax};
 use crate::model::entity::{Entity, Id, Identity};
+use crate::model::lines::LinesSink;
 use crate::model::sink::Sink;
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -133,7 +134,7 @@ impl Artifact for Module<'_> {
 
     fn scratch(&self) {}
 
-    fn normalize(&self, (): &mut (), id: Id, sink: &mut impl Sink) -> Result<()> {
+    fn normalize(&self, (): &mut (), id: Id, sink: &mut impl LinesSink) -> Result<()> {
         let part = &self.parts[id as usize];
         for piece in &part.pieces {
             match piece {

@@ -54,7 +54,7 @@ fn read_phase(cursor: &mut Cursor, start: usize) -> Result<Phase> {
             b"type" => (kind, end) = scan::string(cursor, value)?,
             _ => {
                 end = scan::value_end(cursor, value)?;
-                cursor.visit(value..end, |bytes| hasher.write_large(bytes))?;
+                cursor.visit(value..end, |bytes| hasher.write_any(bytes))?;
                 members.insert(key, value..end);
             }
         }
