@@ -4,7 +4,7 @@ use std::ops::Range;
 
 /// Each word that `range` touches, with the bits of it that are in the range.
 #[inline(always)]
-pub fn words(range: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+pub fn words(range: Range<usize>) -> impl DoubleEndedIterator<Item = (usize, u64)> {
     (range.start / 64..range.end.div_ceil(64)).map(move |word| {
         let from_start = u64::MAX << range.start.saturating_sub(64 * word);
         (word, from_start & u64::MAX >> (64 * word + 64).saturating_sub(range.end))

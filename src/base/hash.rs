@@ -46,6 +46,11 @@ impl Hasher {
         }
     }
 
+    pub fn clear(&mut self) {
+        self.buffer.clear();
+        self.overflow = None;
+    }
+
     pub fn finish(&mut self) -> Hash {
         let hash = match self.overflow.take() {
             None => xxh3_128(&self.buffer),

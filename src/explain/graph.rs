@@ -112,10 +112,8 @@ impl Sink for Digest {
 }
 
 impl LinesSink for Digest {
-    fn lines(&mut self, lines: &mut Lines) {
-        // The first number is small, and no line starts with such bytes.
+    fn lines(&mut self, lines: &Lines) {
         self.hasher.write_any(&lines.compared);
-        self.hasher.write_any(bytemuck::cast_slice(&lines.numbers));
         self.references.extend(lines.references.iter().map(|it| it.id));
     }
 }

@@ -38,9 +38,9 @@ pub struct LineEnd {
 
 #[derive(Default)]
 pub struct Lines {
+    /// About how many more of this size the entity has.
+    pub batches_left: usize,
     pub compared: Vec<u8>,
-    /// Which of the locals that have a mark there are the same one.
-    pub numbers: Vec<u32>,
     pub references: Vec<Reference>,
     /// This and the rest are filled only for a sink that shows.
     pub text: Vec<u8>,
@@ -49,9 +49,9 @@ pub struct Lines {
 }
 
 impl Lines {
-    pub fn clear(&mut self) {
+    pub fn start(&mut self, batches_left: usize) {
         self.compared.clear();
-        self.numbers.clear();
+        self.batches_left = batches_left;
         self.references.clear();
         self.text.clear();
         self.locals.clear();
@@ -61,6 +61,6 @@ impl Lines {
 
 /// A sink that also takes whole lines.
 pub trait LinesSink: Sink {
-    /// Call it before anything else is written. It may empty `lines`.
-    fn lines(&mut self, lines: &mut Lines);
+    /// The locals in them reach only a sink that shows.
+    fn lines(&mut self, lines: &Lines);
 }

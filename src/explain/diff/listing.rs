@@ -88,20 +88,43 @@ impl<'l> Listing<'l> {
 }
 
 impl LinesSink for Listing<'_> {
-    fn lines(&mut self, lines: &mut Lines) {
-        (self.text, self.locals) = (std::mem::take(&mut lines.text), std::mem::take(&mut lines.locals));
-        self.local_count = self.locals.iter().map(|it| it.number as usize + 1).max().unwrap_or(0);
+    fn lines(&mut self, lines: &Lines) {
+        // Growing would touch twice the memory.
+        if self.lines.is_empty() && lines.batches_left > 0 {
+            let room = |length: usize| length * (lines.batches_left + 2) * 5 / 4;
+            self.lines.reserve(room(lines.ends.len()));
+            self.text.reserve(room(lines.text.len()));
+            self.locals.reserve(room(lines.locals.len()));
+        }
+        let (text_before, locals_before) = (self.text.len() as u32, self.locals.len() as u32);
+        self.text.extend(&lines.text);
+        let mut local_count = self.local_count;
+        self.locals.extend(lines.locals.iter().map(|it| {
+            local_count = local_count.max(it.number as usize + 1);
+            Local { start: text_before + it.start, end: text_before + it.end, ..*it }
+        }));
+        self.local_count = local_count;
         let mut start = LineEnd::default();
         self.lines.extend(lines.ends.iter().map(|&end| {
             let mut key = xxh3_64(&lines.compared[start.compared as usize..end.compared as usize]);
             for reference in &lines.references[start.references as usize..end.references as usize] {
                 key = mix(key, self.labels[reference.id as usize] as u64);
-                self.references.extend(reference.is_shown.then_some((reference.place, reference.id)));
+                self.references
+                    .extend(reference.is_shown.then_some((text_before + reference.place, reference.id)));
             }
             start = end;
             let (LineEnd { position, role, text, locals, .. }, references) =
                 (end, self.references.len() as u32);
-            Line { key, loose_key: key, position, role, is_instruction: false, text, references, locals }
+            Line {
+                key,
+                loose_key: key,
+                position,
+                role,
+                is_instruction: false,
+                text: text_before + text,
+                references,
+                locals: locals_before + locals,
+            }
         }));
     }
 }

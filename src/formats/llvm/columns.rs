@@ -43,6 +43,7 @@ pub struct Columns<'a> {
     pub text: &'a [u8],
     pub marks: &'a Marks,
     pub lines: &'a mut Lines,
+    pub shows: bool,
     /// The line of the real file that has been reached.
     pub position: u64,
     /// How many of the locals and of the references have their places in the shown text, not in `text`.
@@ -51,12 +52,12 @@ pub struct Columns<'a> {
 
 impl Columns<'_> {
     /// Adds the lines in `range`.
-    pub fn add(&mut self, range: Range<usize>, shows: bool) {
+    pub fn add(&mut self, range: Range<usize>) {
         let (start, first_line) = (self.lines.compared.len(), self.lines.ends.len());
         dispatch!(*LEVEL, simd => self.compare(simd, range.clone()));
         // The text's end is no real newline.
         self.lines.compared[start..].last_mut().into_iter().for_each(|last| *last = b'\n');
-        if shows {
+        if self.shows {
             dispatch!(*LEVEL, simd => self.show(simd, range, start));
             let mut start = start;
             for end in &mut self.lines.ends[first_line..] {
@@ -130,10 +131,10 @@ impl Columns<'_> {
     }
 
     /// Adds the label of an entry block that has none. Its local is the next one.
-    pub fn add_entry(&mut self, shows: bool) {
+    pub fn add_entry(&mut self) {
         let Lines { compared, text, locals, ends, .. } = &mut *self.lines;
         compared.extend([LOCAL_MARK, b':', b'\n']);
-        if shows {
+        if self.shows {
             let (local, start) = (&mut locals[self.placed.0], text.len() as u32);
             (local.start, local.end) = (start, start + "entry".len() as u32);
             text.extend(b"entry:");

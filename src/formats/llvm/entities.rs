@@ -2,7 +2,8 @@
 
 use super::lexer::{Brackets, after_brackets, blank_length, function_name, name_length};
 use super::names::{Names, Target};
-use super::normalize::{Buffers, Style};
+use super::normalize::Buffers;
+use super::piece::Style;
 use super::{module_lines, tokens};
 use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;

@@ -67,6 +67,11 @@ pub fn canonical(name: &[u8]) -> Cow<'_, [u8]> {
     if matches!(name, [b'0' | b'"', _, ..]) { respelled(name) } else { name.into() }
 }
 
+/// Whether it is the name that LLVM gives an unnamed value, as LLVM spells it.
+pub fn is_numbered(name: &[u8]) -> bool {
+    !name.is_empty() && name.iter().all(u8::is_ascii_digit) && canonical(name).len() == name.len()
+}
+
 fn respelled(name: &[u8]) -> Cow<'_, [u8]> {
     match name {
         [b'0', rest @ ..] if !rest.is_empty() && rest.iter().all(u8::is_ascii_digit) => {

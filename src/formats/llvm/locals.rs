@@ -9,8 +9,8 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_128;
 
-/// The hash table has up to this many places more than it needs, so that the first one tried is nearly always right.
-const MOST_SPARE_PLACES: usize = 1 << 18;
+/// The slots go in turn to a name with a key, to a `%7` and to a `%t7`.
+const SORTS: u32 = 3;
 
 /// A name as a number: its bytes, or if there are over 16, the first and a hash.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -68,7 +68,7 @@ fn counted_slot(word: u64, length: u64, limit: u64) -> u32 {
     let pairs = digits.wrapping_mul(10).wrapping_add(digits >> 8) & 0x00ff_00ff_00ff_00ff;
     let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
     let counter = (fours & 0xffff) * 10_000 + (fours >> 32);
-    if are_digits & is_canonical & (counter < limit) { (2 * counter + letter + 1) as u32 } else { 0 }
+    if are_digits & is_canonical & (counter < limit) { SORTS * counter as u32 + letter as u32 + 1 } else { 0 }
 }
 
 #[inline(always)]
@@ -82,72 +82,68 @@ pub type Mention = u32;
 
 #[derive(Default)]
 pub struct Locals {
-    /// The indexes of the mentions that have no slot yet.
-    pub uncounted: Vec<u32>,
+    /// No counter this large has a slot of its own, so that the slots follow the function's size.
     limit: u64,
-    /// The keys that have been looked up, after one that is none's.
+    /// The names that are no such counter, from index 1 up to `key_count`.
     keys: Vec<Key>,
+    key_count: u32,
     /// A hash table of indexes in `keys`. A key that finds its place taken has the next.
     places: Vec<u32>,
-    /// For each slot, its first mention with a number, as a definition if any mention is one.
+    /// For each slot, its local's number as in a mention, which is a definition if any was.
     slots: Vec<Mention>,
+    count: u32,
+    defined: u32,
 }
 
 impl Locals {
-    /// Starts on a function. Gives a slot to each mention whose name is a counter below `limit`.
-    pub fn count(&mut self, text: &[u8], written: [&[u32]; 2], limit: usize, mentions: &mut [Mention]) {
-        dispatch!(*LEVEL, _simd => self.count_in_batches(text, written, limit, mentions));
-    }
-
-    #[inline(always)]
-    fn count_in_batches(
-        &mut self,
-        text: &[u8],
-        [starts, ends]: [&[u32]; 2],
-        limit: usize,
-        mentions: &mut [Mention],
-    ) {
-        const BATCH: usize = 128;
-        let (limit, mut words, mut uncounted) = (limit.min(1_000_000) as u64, [0; BATCH], [0; BATCH]);
-        self.uncounted.clear();
-        for (batch, (mentions, (starts, ends))) in
-            mentions.chunks_mut(BATCH).zip(starts.chunks(BATCH).zip(ends.chunks(BATCH))).enumerate()
-        {
-            for (word, &start) in words.iter_mut().zip(starts) {
-                *word = first_word(&text[start as usize..]);
-            }
-            // The compiler turns this loop into vector code.
-            for ((mention, &word), (start, end)) in
-                mentions.iter_mut().zip(&words).zip(starts.iter().zip(ends))
-            {
-                *mention |= 2 * counted_slot(word, u64::from(end - start), limit);
-            }
-            let mut count = 0;
-            for (index, &mention) in mentions.iter().enumerate() {
-                uncounted[count % BATCH] = (batch * BATCH + index) as u32;
-                count += usize::from(mention < 2);
-            }
-            self.uncounted.extend(&uncounted[..count]);
-        }
-        let most = self.uncounted.len() + 2;
-        self.limit = limit;
-        self.keys.clear();
-        self.keys.push(Key::default());
+    /// Starts on another function.
+    pub fn reset(&mut self, limit: usize) {
+        (self.limit, self.key_count, self.count, self.defined) = (limit as u64, 0, 0, 0);
         self.places.clear();
-        self.places.resize((most + most.min(MOST_SPARE_PLACES)).next_power_of_two(), 0);
+        self.slots.clear();
     }
 
-    /// The slot of an uncounted mention.
+    pub fn has_any(&self) -> bool {
+        self.count > 0
+    }
+
+    pub fn are_all_defined(&self) -> bool {
+        self.count == self.defined
+    }
+
+    /// Gives a slot to each mention whose name is a counter, and gives the indexes of the others.
+    pub fn count(&mut self, text: &[u8], written: [&[u32]; 2], mentions: &mut [Mention]) -> Vec<u32> {
+        if mentions.is_empty() {
+            return Vec::new();
+        }
+        let uncounted = dispatch!(*LEVEL, _simd => count(text, written, self.limit, mentions));
+        self.make_room(uncounted.len());
+        uncounted
+    }
+
+    fn make_room(&mut self, more_keys: usize) {
+        let most = self.key_count as usize + more_keys + 1;
+        self.keys.resize(self.keys.len().max(most), Key::default());
+        if self.places.len() < 2 * most {
+            self.places.clear();
+            self.places.resize((4 * most).next_power_of_two(), 0);
+            for index in 1..=std::mem::take(&mut self.key_count) {
+                self.slot_of_key(self.keys[index as usize]);
+            }
+        }
+    }
+
+    /// The slot of a mention that `count` has left.
     #[inline(always)]
     pub fn slot_of_key(&mut self, key: Key) -> u32 {
-        let (own, last, mut at) = (self.keys.len() as u32, self.places.len() - 1, key.spread() as usize);
-        self.keys.push(key);
+        let (next, last, mut at) = (self.key_count + 1, self.places.len() - 1, key.spread() as usize);
+        self.keys[next as usize] = key;
         loop {
             let place = &mut self.places[at & last];
-            let first = select_unpredictable(*place == 0, own, *place);
-            if self.keys[first as usize] == key {
-                *place = first;
-                return 2 * self.limit as u32 + first;
+            let index = select_unpredictable(*place == 0, next, *place);
+            if self.keys[index as usize] == key {
+                (*place, self.key_count) = (index, self.key_count.max(index));
+                return SORTS * index;
             }
             at += 1;
         }
@@ -155,27 +151,46 @@ impl Locals {
 
     /// The slot of the one name that a function may have without writing it.
     pub fn slot_of_name(&mut self, name: &[u8]) -> u32 {
+        self.make_room(1);
         match counted_slot(first_word(name), name.len() as u64, self.limit) {
             0 => self.slot_of_key(Key::of(name)),
             slot => slot,
         }
     }
 
-    /// Turns slots into numbers. Tells whether every local is defined.
+    /// Turns slots into numbers.
     #[inline(never)]
-    pub fn number(&mut self, mentions: &mut [Mention]) -> bool {
-        self.slots.clear();
-        self.slots.resize(2 * self.limit as usize + self.keys.len(), 0);
+    pub fn number(&mut self, mentions: &mut [Mention]) {
+        let Some(last) = dispatch!(*LEVEL, _simd => mentions.iter().copied().reduce(u32::max)) else {
+            return;
+        };
+        self.slots.resize(self.slots.len().max(last as usize / 2 + 1), 0);
         self.slots[0] = 1;
-        let (slots, mut count, mut defined) = (&mut self.slots[..], 0, 0);
+        let (slots, mut count, mut defined) = (&mut self.slots[..], self.count, self.defined);
         for mention in mentions {
             let (slot, is_definition) = (&mut slots[*mention as usize / 2], *mention % 2);
             (count, defined) = (count + u32::from(*slot == 0), defined + (is_definition & !*slot));
             *slot = select_unpredictable(*slot == 0, 2 * count, *slot) | is_definition;
             *mention = *slot & !1 | is_definition;
         }
-        count == defined
+        (self.count, self.defined) = (count, defined);
     }
+}
+
+#[inline(always)]
+fn count(text: &[u8], [starts, ends]: [&[u32]; 2], limit: u64, mentions: &mut [Mention]) -> Vec<u32> {
+    let words: Vec<u64> = starts.iter().map(|&start| first_word(&text[start as usize..])).collect();
+    // The compiler turns this loop into vector code.
+    for ((mention, word), (start, end)) in mentions.iter_mut().zip(words).zip(starts.iter().zip(ends)) {
+        *mention |= 2 * counted_slot(word, u64::from(end - start), limit);
+    }
+    let (mut uncounted, mut count) = (vec![0; mentions.len()], 0);
+    for (index, &mention) in (0..).zip(&*mentions) {
+        uncounted[count] = index;
+        count += usize::from(mention < 2);
+    }
+    uncounted.truncate(count);
+    uncounted
 }
 
 #[cfg(test)]
@@ -200,12 +215,13 @@ mod tests {
                 *seen.entry(name.trim_start_matches('%')).or_default() |= is_definition;
             }
             let (mut locals, mut mentions) = (Locals::default(), Vec::from_iter(written.iter().map(|it| u32::from(it.1))));
-            locals.count(text.as_bytes(), [&starts, &ends], limit, &mut mentions);
-            for index in locals.uncounted.clone().into_iter().map(|it| it as usize) {
+            locals.reset(limit);
+            for index in locals.count(text.as_bytes(), [&starts, &ends], &mut mentions).into_iter().map(|it| it as usize) {
                 let start = starts[index] as usize + usize::from(written[index].0.starts_with('%'));
                 mentions[index] |= 2 * locals.slot_of_key(Key::within(text.as_bytes(), start..ends[index] as usize));
             }
-            assert_eq!(locals.number(&mut mentions), seen.values().all(|&it| it));
+            locals.number(&mut mentions);
+            assert_eq!(locals.are_all_defined(), seen.values().all(|&it| it));
             let number = |name: &str| seen.get_index_of(name.trim_start_matches('%')).unwrap() as u32 + 1;
             assert_eq!(mentions, Vec::from_iter(written.iter().map(|it| 2 * number(&it.0) + u32::from(it.1))));
         }

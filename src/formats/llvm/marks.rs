@@ -133,14 +133,24 @@ impl Marks {
         64 * block + (mask(&self.blocks[block]) & wanted).trailing_zeros() as usize
     }
 
-    /// The last offset before `at` that is in a mask.
+    /// The last offset of `range` that is in a mask.
     #[inline(always)]
-    pub fn previous(&self, at: usize, mask: impl Fn(&Block) -> u64) -> Option<usize> {
-        let (mut block, mut wanted) = (at / 64, !(u64::MAX << (at % 64)));
-        while mask(&self.blocks[block]) & wanted == 0 {
-            (block, wanted) = (block.checked_sub(1)?, u64::MAX);
-        }
-        Some(64 * block + (mask(&self.blocks[block]) & wanted).ilog2() as usize)
+    pub fn previous(&self, range: Range<usize>, mask: impl Fn(&Block) -> u64) -> Option<usize> {
+        words(range).rev().find_map(|(block, bits)| {
+            Some(64 * block + (mask(&self.blocks[block]) & bits).checked_ilog2()? as usize)
+        })
+    }
+
+    #[inline(always)]
+    pub fn has(&self, offset: usize, mask: impl Fn(&Block) -> u64) -> bool {
+        mask(&self.blocks[offset / 64]) >> (offset % 64) & 1 == 1
+    }
+
+    /// Has what was taken for a local compared as it is.
+    pub fn make_text(&mut self, written: Range<usize>) {
+        self.change(written, |block, bits| {
+            (block.locals, block.remarks) = (block.locals & !bits, block.remarks & !bits)
+        });
     }
 
     #[inline(always)]
@@ -159,7 +169,7 @@ impl Marks {
         let mut word_ends = emptied(&mut self.ends);
         dispatch!(*LEVEL, _simd => find_lines(&mut self.blocks, &mut word_ends));
         for end in word_ends.iter().map(|&end| end as usize) {
-            let start = self.previous(end, |it| it.firsts).unwrap_or(0);
+            let start = self.previous(0..end, |it| it.firsts).unwrap_or(0);
             let (block, bit) = self.at(start);
             if text[start] == b'%' {
                 block.definitions &=

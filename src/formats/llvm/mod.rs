@@ -11,6 +11,7 @@ pub mod module_lines;
 mod names;
 mod namespaces;
 pub mod normalize;
+mod piece;
 mod scan;
 pub mod slice;
 mod tokens;

@@ -23,6 +23,8 @@ pub struct Tokens<'a> {
     pub names: &'a Names,
     /// Their places are offsets in `text`.
     pub references: &'a mut Vec<Reference>,
+    /// The names that assembly uses.
+    pub in_assembly: &'a mut Vec<u8>,
     /// The entity's own name, until its first mention.
     pub own: Option<Id>,
     pub divides_strings: bool,
@@ -38,10 +40,10 @@ fn is_at_line_start(before: &[u8]) -> bool {
 }
 
 impl Tokens<'_> {
-    /// Gives the words in assembly that name a global.
-    pub fn read(&mut self) -> Vec<Range<usize>> {
+    /// Tells whether every string and block comment ends.
+    pub fn read(&mut self) -> bool {
         let (text, attention) = (self.text, std::mem::take(&mut self.marks.attention));
-        let (mut done, mut may_close, mut in_assembly) = (0, true, Vec::new());
+        let (mut done, mut may_close) = (0, true);
         for at in attention.iter().map(|&at| at as usize) {
             done = match text[at] {
                 _ if at < done => done,
@@ -52,12 +54,13 @@ impl Tokens<'_> {
                     close.map_or(done, |length| self.blank(at..at + length + "/**/".len()))
                 }
                 b'/' => done,
-                b'"' => self.string(at..at + name_length(&text[at..]), &mut in_assembly),
+                b'"' => self.string(at..at + name_length(&text[at..])),
                 _ => self.name(done, at),
             };
         }
         self.marks.attention = attention;
-        in_assembly
+        // No token but an open string takes in the last newline.
+        may_close && done < text.len()
     }
 
     /// For LLVM, a carriage return ends a comment too.
@@ -70,7 +73,7 @@ impl Tokens<'_> {
         range.end
     }
 
-    fn string(&mut self, range: Range<usize>, in_assembly: &mut Vec<Range<usize>>) -> usize {
+    fn string(&mut self, range: Range<usize>) -> usize {
         self.marks.make_opaque(range.clone(), false);
         let before = &self.text[range.start.saturating_sub(64)..range.start];
         if before.ends_with(b"%") {
@@ -81,13 +84,13 @@ impl Tokens<'_> {
             block.breaks |= bit;
         }
         if has_assembly(&before[memchr::memrchr(b'\n', before).unwrap_or(0)..]) {
-            self.note_names_in_assembly(range.clone(), in_assembly);
+            self.note_names_in_assembly(range.clone());
         }
         range.end
     }
 
     /// Assembly names globals by their text, so that text must go on meaning the same.
-    fn note_names_in_assembly(&mut self, string: Range<usize>, found: &mut Vec<Range<usize>>) {
+    fn note_names_in_assembly(&mut self, string: Range<usize>) {
         let pieces = self.text[string.clone()].split(|&byte| byte == b'\\').enumerate();
         let words = pieces.flat_map(|(index, piece)| {
             piece[piece.len().min(if index > 0 { 2 } else { 0 })..]
@@ -99,8 +102,7 @@ impl Tokens<'_> {
             for name in std::iter::once(word).chain(word.strip_prefix(b"_")) {
                 if let Some(id) = self.names.entity(b'@', name) {
                     self.references.push(Reference { id, place: string.end as u32 - 1, is_shown: false });
-                    let start = name.as_ptr().addr() - self.text.as_ptr().addr();
-                    found.push(start..start + name.len());
+                    self.in_assembly.extend([b"@", name].concat());
                 }
             }
         }
