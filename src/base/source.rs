@@ -19,6 +19,9 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Both sides' windows fit in a core's second-level cache.
 pub const WINDOW: usize = 128 << 10;
 
+/// Reading such a file whole costs less than reading its parts again and again.
+const SMALL_FILE: usize = 2 * WINDOW;
+
 const HUGE_PAGE: usize = 2 << 20;
 
 /// Set from another thread to make every further read fail.
@@ -29,6 +32,8 @@ pub struct Source<'a> {
     pub name: String,
     content: Content<'a>,
     len: usize,
+    /// Its name is its path.
+    is_file: bool,
     cancel: Option<Cancel>,
 }
 
@@ -42,12 +47,21 @@ enum Content<'a> {
 impl<'a> Source<'a> {
     pub fn memory(name: &str, bytes: impl Into<Cow<'a, [u8]>>) -> Self {
         let bytes = bytes.into();
-        Self { name: name.into(), len: bytes.len(), content: Content::Memory(bytes), cancel: None }
+        Self {
+            name: name.into(),
+            len: bytes.len(),
+            content: Content::Memory(bytes),
+            is_file: false,
+            cancel: None,
+        }
     }
 
-    /// Opens a file, and reads it now if it does not tell its size, as those in `/proc` do not.
+    /// Opens a file, and reads it now if it is small, or does not tell its size, as those in `/proc` do not.
     pub fn open(path: &Path) -> Result<Self> {
         let source = Self::open_sized(path)?;
+        if (1..=SMALL_FILE).contains(&source.len) {
+            return source.copied();
+        }
         let path = &source.name;
         let (Content::File(file), 0) = (&source.content, source.len) else { return Ok(source) };
         let mut bytes = Vec::new();
@@ -72,7 +86,7 @@ impl<'a> Source<'a> {
         }
         let file = File::open(place).map_err(failed)?;
         let len = file.metadata().map_err(failed)?.len() as usize;
-        Ok(Self { name: path.into(), content: Content::File(file), len, cancel: None })
+        Ok(Self { name: path.into(), content: Content::File(file), len, is_file: true, cancel: None })
     }
 
     pub fn cancellable(self, cancel: Option<Cancel>) -> Self {
@@ -89,7 +103,7 @@ impl<'a> Source<'a> {
 
     /// The file's path, unless this is bytes.
     pub fn path(&self) -> Option<&Path> {
-        self.in_memory().is_none().then(|| self.name.as_ref())
+        self.is_file.then(|| self.name.as_ref())
     }
 
     pub fn in_memory(&self) -> Option<&[u8]> {
@@ -158,18 +172,37 @@ impl<'a> Source<'a> {
 
     /// The same input, in memory of its own.
     pub fn copied(&self) -> Result<Source<'static>> {
-        let content = if self.len < HUGE_PAGE {
+        self.copied_but(&[])
+    }
+
+    /// The same with zeros in the `skipped` ranges, which are in order and apart. Those take no memory.
+    pub fn copied_but(&self, skipped: &[Range<usize>]) -> Result<Source<'static>> {
+        let content = if self.len < HUGE_PAGE && skipped.is_empty() {
             Content::Memory(self.read_all()?.into_owned().into())
         } else {
             let mut memory = MmapMut::map_anon(self.len).map_err(|error| Error::io(&self.name, error))?;
-            // Touching new memory costs more than copying does. Huge pages, if there are any, help.
-            #[cfg(target_os = "linux")]
-            let _ = memory.advise(memmap2::Advice::HugePage);
-            let pages = memory.par_chunks_mut(HUGE_PAGE).enumerate();
-            pages.try_for_each(|(index, page)| self.read_into(index * HUGE_PAGE, page))?;
+            let mut start = 0;
+            for next in skipped.iter().cloned().chain(std::iter::once(self.len..self.len)) {
+                let own = std::mem::replace(&mut start, next.end)..next.start;
+                if own.len() < HUGE_PAGE {
+                    self.read_into(own.start, &mut memory[own])?;
+                    continue;
+                }
+                // Touching new memory costs more than copying does. Huge pages, if there are any, help.
+                #[cfg(target_os = "linux")]
+                let _ = memory.advise_range(memmap2::Advice::HugePage, own.start, own.len());
+                let pages = memory[own.clone()].par_chunks_mut(HUGE_PAGE).enumerate();
+                pages.try_for_each(|(index, page)| self.read_into(own.start + index * HUGE_PAGE, page))?;
+            }
             Content::Large(memory)
         };
-        Ok(Source { name: self.name.clone(), content, len: self.len, cancel: self.cancel.clone() })
+        Ok(Source {
+            name: self.name.clone(),
+            content,
+            len: self.len,
+            is_file: self.is_file,
+            cancel: self.cancel.clone(),
+        })
     }
 
     /// Up to `most` bytes from the start.

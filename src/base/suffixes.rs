@@ -1,5 +1,6 @@
 //! The parts of a symbol's name that a compiler adds, and that differ from build to build.
 
+use bstr::ByteSlice;
 use std::borrow::Cow;
 
 /// Each is followed by a number or a hash.
@@ -12,17 +13,19 @@ pub fn without_suffixes(name: &[u8]) -> Cow<'_, [u8]> {
         return Cow::Borrowed(name);
     }
     // Valgrind writes a C++ function's suffixes as ` [clone .llvm.1]`.
-    let name = String::from_utf8_lossy(name).replace(" [clone .", ".");
-    let mut parts = name.split('.');
-    let mut kept = vec![parts.next().unwrap_or_default()];
-    while let Some(part) = parts.next().map(|part| part.trim_end_matches(']')) {
-        if TAGS.contains(&part.as_bytes()) && kept != [""] {
+    let joined = name.contains(&b'[').then(|| name.replace(" [clone .", "."));
+    let mut parts = joined.as_deref().unwrap_or(name).split(|&byte| byte == b'.');
+    let mut kept = Vec::with_capacity(name.len());
+    kept.extend(parts.next().unwrap_or_default());
+    while let Some(part) = parts.next().map(|part| part.trim_end_with(|it| it == ']')) {
+        if TAGS.contains(&part) && !kept.is_empty() {
             parts.next();
-        } else if part.is_empty() || !part.bytes().all(|byte| byte.is_ascii_digit()) {
-            kept.push(part);
+        } else if part.is_empty() || !part.iter().all(u8::is_ascii_digit) {
+            kept.push(b'.');
+            kept.extend(part);
         }
     }
-    Cow::Owned(kept.join(".").into_bytes())
+    Cow::Owned(kept)
 }
 
 /// A name without its numbers and hashes, which the names that one counter made have in common.

@@ -5,15 +5,16 @@ use serde_json::value::RawValue;
 use std::borrow::{Borrow, Cow};
 use std::fmt;
 use std::io::Write;
+use std::sync::Arc;
 
 #[derive(Clone, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[cfg_attr(test, derive(ts_rs::TS), ts(type = "string"))]
-pub struct Text(Box<[u8]>);
+pub struct Text(Arc<[u8]>);
 
 impl Text {
     /// Decodes as Node does: bytes that are not UTF-8 become U+FFFD.
     pub fn decode(bytes: &[u8]) -> Self {
-        Self(well_formed(bytes).into())
+        Self((*well_formed(bytes)).into())
     }
 
     /// The value of a JSON string literal, quotes included.
@@ -31,7 +32,7 @@ impl Text {
     }
 
     pub fn join(parts: &[&Text]) -> Self {
-        Self(parts.iter().flat_map(|part| &part.0).copied().collect())
+        Self(parts.iter().flat_map(|part| &*part.0).copied().collect())
     }
 
     pub fn prefixed(&self, prefix: &str) -> Self {

@@ -12,6 +12,7 @@ use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
 use crate::base::source::Source;
 use crate::formats::binary::footprint::Footprint;
+use crate::formats::binary::without_debug::Loaded;
 use crate::formats::detect;
 use crate::formats::ir::entities::Ir;
 use crate::formats::ir::file::IrFile;
@@ -51,16 +52,14 @@ pub fn explain(sources: Sides<&Source>, asked: Option<Kind>, request: Request) -
             .into_iter()
             .for_each(|it| differs(it, Llvm::NOISE)),
         Kind::Binary => {
-            let loaded = parallel::both(sources.baseline.len(), |side| sources[side].loaded()).transpose()?;
-            let (own, sizes) = match loaded
-                .as_ref()
-                .into_iter()
-                .all(|it| it.in_memory().is_some_and(is_module))
-            {
-                true => wasm::explain(loaded.as_ref(), request, &mut explanation)?,
-                false => {
-                    binaries::explain(loaded.as_ref(), sources.map(Source::path), request, &mut explanation)?
-                }
+            let are_files = sources.into_iter().all(|it| it.in_memory().is_none());
+            let loaded =
+                parallel::both(sources.baseline.len() / 4, |side| Loaded::new(sources[side], are_files))
+                    .transpose()?;
+            let in_memory = loaded.as_ref().map(|it| &it.in_memory);
+            let (own, sizes) = match in_memory.into_iter().all(|it| it.in_memory().is_some_and(is_module)) {
+                true => wasm::explain(in_memory, request, &mut explanation)?,
+                false => binaries::explain(loaded.as_ref(), request, &mut explanation)?,
             };
             (lineage, footprints) = (own, Some(sizes));
         }

@@ -11,6 +11,7 @@ use crate::explain::lineage::{Lineage, subject};
 use crate::explain::request::Request;
 use crate::formats::binary::footprint::Footprint;
 use crate::formats::binary::thin;
+use crate::formats::binary::without_debug::Loaded;
 use crate::formats::detect;
 use crate::model::explanation::{Findings, Status};
 use crate::model::kind::Kind;
@@ -25,6 +26,8 @@ pub struct File {
     pub footprints: Option<Sides<Footprint>>,
     paths: Option<Sides<PathBuf>>,
     first_difference: Option<usize>,
+    /// What `probe` has opened, if it was asked to keep it for `explain`.
+    opened: Option<Sides<Source<'static>>>,
 }
 
 /// A tree of files also holds JSON that is not IR.
@@ -34,7 +37,7 @@ fn is_ir(source: &Source) -> Result<bool> {
 
 impl File {
     /// Finds out whether the two differ, and of what kind they are.
-    pub fn probe(Listed { path, entries }: &Listed, job: &Job) -> Self {
+    pub fn probe(Listed { path, entries }: &Listed, keeps_open: bool, job: &Job) -> Self {
         let paths = entries
             .as_ref()
             .map(|it| if let Some(Entry::File(path)) = it { Some(path.clone()) } else { None });
@@ -62,6 +65,7 @@ impl File {
             footprints: None,
             paths: paths.clone().paired(),
             first_difference: None,
+            opened: None,
         };
         let unreadable = entries
             .as_ref()
@@ -72,6 +76,7 @@ impl File {
                 paths.map(|path| path.and_then(|it| it.metadata().ok()).map_or(0, |it| it.len() as usize));
         }
         file.attempt(|file| unreadable.map_or_else(|| file.read_start(job), Err));
+        file.opened.take_if(|_| !keeps_open || file.first_difference.is_none());
         file
     }
 
@@ -82,8 +87,8 @@ impl File {
     }
 
     fn read_start(&mut self, job: &Job) -> Result<()> {
-        let Some(sources) = self.open(job)? else { return Ok(()) };
-        let sources = sources.as_ref();
+        self.opened = self.open(job)?;
+        let Some(sources) = self.opened.as_ref().map(Sides::as_ref) else { return Ok(()) };
         self.report.findings.bytes = sources.map(Source::len);
         self.first_difference = first_difference(sources)?;
         let kind = match self.first_difference {
@@ -97,7 +102,11 @@ impl File {
         self.report.status = FileStatus::Identical;
         if kind == Some(Kind::Binary) {
             // Equal bytes need not be well formed.
-            self.footprints = Footprint::read(&sources.baseline.loaded()?).ok().map(Sides::both);
+            self.footprints = Footprint::read(
+                &Loaded::new(sources.baseline, sources.baseline.in_memory().is_none())?.in_memory,
+            )
+            .ok()
+            .map(Sides::both);
         }
         Ok(())
     }
@@ -129,7 +138,9 @@ impl File {
 
     pub fn explain(&mut self, job: &Job, request: Request) {
         self.attempt(|file| {
-            let Some(sources) = file.open(job)? else { return Ok(()) };
+            let Some(sources) = file.opened.take().map_or_else(|| file.open(job), |it| Ok(Some(it)))? else {
+                return Ok(());
+            };
             let request = Request { first_difference: file.first_difference, ..request };
             let Analysis { explanation, lineage, footprints } =
                 explain(sources.as_ref(), file.report.stage, request)?;

@@ -20,6 +20,9 @@ use std::sync::atomic::Ordering;
 pub const NO_LONGER_INLINED: &str = "it is no longer inlined";
 pub const NEWLY_INLINED: &str = "it is now inlined";
 
+/// The files of a larger directory are probed on all threads, and opened again later.
+const MOST_KEPT_OPEN: usize = 8;
+
 pub struct Program {
     pub report: ProgramReport,
     /// For each unit of each file.
@@ -61,9 +64,10 @@ fn explain(files: &mut [File], kind: Kind, earlier: &Earlier, wants_lineage: boo
 }
 
 pub fn compare(name: &str, listed: &[&Listed], job: &Job) -> Program {
+    let is_large = listed.len() > MOST_KEPT_OPEN;
     let mut files =
-        parallel::map(listed.len(), if listed.len() > 8 { parallel::all_threads() } else { 1 }, |index| {
-            File::probe(listed[index], job)
+        parallel::map(listed.len(), if is_large { parallel::all_threads() } else { 1 }, |index| {
+            File::probe(listed[index], !is_large, job)
         });
     job.progress.done.fetch_add(files.iter().filter(|it| !it.needs_explaining()).count(), Ordering::Relaxed);
     files.sort_by_key(|it| (it.report.stage.is_none(), it.report.stage));

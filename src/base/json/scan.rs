@@ -5,6 +5,7 @@
 //! depth by two population counts. Single brackets are looked at only where the depth could reach 0.
 
 use super::errors::{invalid, truncated};
+use crate::base::bits::push_offsets;
 use crate::base::bytes::{LEVEL, padded, positions, prefetch_ahead};
 use crate::base::cursor::Reader;
 use crate::base::error::Result;
@@ -151,6 +152,33 @@ fn any_string_value_with<S: Simd>(simd: S, bytes: &[u8], test: &mut impl FnMut(&
         earlier_start = last_of(quotes & inside, earlier_start);
     }
     false
+}
+
+/// The offsets in valid JSON of each bracket, each string's two quotes, and each other value's start.
+pub fn token_edges(bytes: &[u8]) -> Vec<u32> {
+    dispatch!(*LEVEL, simd => token_edges_with(simd, bytes))
+}
+
+#[inline(always)]
+fn token_edges_with<S: Simd>(simd: S, bytes: &[u8]) -> Vec<u32> {
+    let (mut state, mut edges, mut follows_scalar) =
+        (Nesting::default(), Vec::with_capacity(bytes.len() / 8), 0);
+    for at in (0..bytes.len()).step_by(64) {
+        let block = padded(simd, &bytes[at..]);
+        let (quotes, inside) = state.strings(simd, block, 64);
+        let folded = block | u8x64::splat(simd, 0x20);
+        let brackets = positions(simd, folded, b'{') | positions(simd, folded, b'}');
+        let separators = positions(simd, block, b',') | positions(simd, block, b':');
+        let scalars =
+            block.simd_gt(u8x64::splat(simd, b' ')).to_bitmask() & !(brackets | separators | quotes | inside);
+        push_offsets::<8>(
+            &mut edges,
+            at,
+            quotes | brackets & !inside | scalars & !(scalars << 1 | follows_scalar),
+        );
+        follows_scalar = scalars >> 63;
+    }
+    edges
 }
 
 /// The length of the value that `bytes`, which are valid JSON, start with.

@@ -1,12 +1,14 @@
 //! A JSON value as a flat list of nodes, so that neither building nor dropping it recurses.
 
 use super::errors::validate;
-use super::scan::{ends_scalar, string_length};
+use super::scan::{ends_scalar, token_edges};
 use crate::base::bytes::{parse, run_length};
 use crate::base::error::{Error, Result};
 use crate::base::limits;
 use crate::base::source::Source;
 use crate::base::text::Text;
+use std::borrow::Cow;
+use std::sync::OnceLock;
 
 /// A value or a key. A container's descendants follow it, keys and values in turn.
 #[derive(Clone, Copy)]
@@ -19,44 +21,48 @@ struct Node {
 
 pub struct Tree<'a> {
     bytes: &'a [u8],
-    nodes: Vec<Node>,
+    nodes: Cow<'a, [Node]>,
 }
+
+#[derive(Default)]
+pub struct Parsed(OnceLock<Result<Vec<Node>>>);
 
 impl<'a> Tree<'a> {
     /// Parses `bytes`, which lie at `offset` in `source` and are within the unit limit.
     pub fn parse(source: &Source, offset: usize, bytes: &'a [u8]) -> Result<Self> {
         validate(source, offset, bytes)?;
-        let mut nodes: Vec<Node> = Vec::with_capacity(bytes.len() / 8);
-        let mut open = Vec::new();
-        let mut at = 0;
-        while let Some(&byte) = bytes.get(at) {
-            let length = match byte {
+        let (mut nodes, mut open) = (Vec::<Node>::with_capacity(bytes.len() / 16), Vec::new());
+        let (edges, mut next) = (token_edges(bytes), 0);
+        while let Some(&at) = edges.get(next) {
+            let (mut end, byte) = (at + 1, bytes[at as usize]);
+            next += 1;
+            match byte {
                 b'}' | b']' => {
                     let index: usize = open.pop().expect("valid JSON is balanced");
-                    nodes[index] = Node { end: at as u32 + 1, after: nodes.len() as u32, ..nodes[index] };
-                    at += 1;
+                    nodes[index] = Node { end, after: nodes.len() as u32, ..nodes[index] };
                     continue;
                 }
                 b'{' | b'[' if open.len() >= limits::NESTING => {
-                    let cause =
-                        format!("JSON nests more than {} levels at byte {}", limits::NESTING, offset + at);
+                    let cause = format!(
+                        "JSON nests more than {} levels at byte {}",
+                        limits::NESTING,
+                        offset + at as usize
+                    );
                     return Err(Error::past_limit(&source.name, cause));
                 }
-                b'{' | b'[' => {
-                    open.push(nodes.len());
-                    1
-                }
-                b'"' => string_length(&bytes[at..]).expect("valid strings end"),
-                _ if ends_scalar(byte) => {
-                    at += 1;
-                    continue;
-                }
-                _ => run_length(&bytes[at..], |byte| !ends_scalar(byte)),
-            };
-            nodes.push(Node { start: at as u32, end: (at + length) as u32, after: nodes.len() as u32 + 1 });
-            at += length;
+                b'{' | b'[' => open.push(nodes.len()),
+                b'"' => (end, next) = (edges[next] + 1, next + 1),
+                _ => end = at + run_length(&bytes[at as usize..], |byte| !ends_scalar(byte)) as u32,
+            }
+            nodes.push(Node { start: at, end, after: nodes.len() as u32 + 1 });
         }
-        Ok(Self { bytes, nodes })
+        Ok(Self { bytes, nodes: Cow::Owned(nodes) })
+    }
+
+    /// The same, for bytes whose nodes `known` keeps from one call to the next.
+    pub fn parse_once(source: &Source, offset: usize, bytes: &'a [u8], known: &'a Parsed) -> Result<Self> {
+        let parse = || Tree::parse(source, offset, bytes).map(|tree| tree.nodes.into_owned());
+        Ok(Self { bytes, nodes: known.0.get_or_init(parse).as_deref().map_err(Error::clone)?.into() })
     }
 
     pub fn root(&self) -> Value<'_> {

@@ -176,17 +176,17 @@ pub fn diff<T: Texts>(texts: &mut T, labels: Sides<&[Hash]>, wanted: Wanted) -> 
     rows.chunk_by_mut(|first, second| is_lone(first) && is_lone(second))
         .filter(|run| run.len() > 1)
         .for_each(|run| pair_edited(run, &phrases));
-    let taken: HashSet<u64> = meanings.candidate.iter().copied().collect();
     let edited = rows.iter().filter(|row| row.state != State::Same).filter_map(|row| row.lines.paired());
     // A result that only edited lines use has no partner yet.
     let results = edited
         .clone()
         .filter_map(|at| Sides::from_fn(|side| readable[side].definitions(at[side]).next()).paired());
-    let results: Vec<_> = results
-        .filter(|it| {
-            !taken.contains(&meanings.baseline[it.baseline]) && meanings.candidate[it.candidate] % 2 == 1
-        })
-        .collect();
+    let mut results: Vec<_> = results.filter(|it| meanings.candidate[it.candidate] % 2 == 1).collect();
+    if !results.is_empty() {
+        let mut free: HashSet<u64> = results.iter().map(|it| meanings.baseline[it.baseline]).collect();
+        meanings.candidate.iter().for_each(|taken| _ = free.remove(taken));
+        results.retain(|it| free.contains(&meanings.baseline[it.baseline]));
+    }
     results.iter().for_each(|it| meanings.candidate[it.candidate] = meanings.baseline[it.baseline]);
     for at in edited {
         let is_stale = |side: Side, line| !results.is_empty() || !readable[side].references(line).is_empty();

@@ -54,10 +54,19 @@ impl Part<'_> {
         if self.image.member.is_empty() { name } else { name.suffixed(&format!(" in {}", self.image.member)) }
     }
 
-    fn atom_entity(&self, atom: &Atom, label: Option<Text>) -> Entity {
+    /// `last_name` is shared by nameless atoms of one sort in one section.
+    fn atom_entity(
+        &self,
+        atom: &Atom,
+        label: Option<Text>,
+        last_name: &mut Option<(&'static str, usize, Text)>,
+    ) -> Entity {
         let (section, size) = (&self.image.sections[atom.section], atom.range.len());
-        let nameless = |what: &str, unit_type, identity| {
-            let name = self.qualified(format!("<{what} in {}>", self.section_key(atom.section)).as_bytes());
+        let mut nameless = |what: &'static str, unit_type, identity| {
+            last_name.take_if(|last| (last.0, last.1) != (what, atom.section));
+            let name =
+                || self.qualified(format!("<{what} in {}>", self.section_key(atom.section)).as_bytes());
+            let name = last_name.get_or_insert_with(|| (what, atom.section, name())).2.clone();
             Entity {
                 unproven: Some(UNHELD),
                 ..Entity::new(name, unit_type, identity, size.min(section.bytes.len()))
@@ -80,9 +89,10 @@ impl Part<'_> {
         let is_numbered = symbol.name.last().is_some_and(u8::is_ascii_digit)
             && matches!(atom.form, Form::Symbol(_))
             && section.fixups_in(atom.range.clone()).is_empty();
+        let key = without_suffixes(&symbol.name);
         let identity = match (symbol.linkage, section.role) {
             (Linkage::Exported, _) => Identity::Fixed,
-            (Linkage::Global, _) if without_suffixes(&symbol.name) == symbol.name => Identity::Global,
+            (Linkage::Global, _) if key == symbol.name => Identity::Global,
             (_, Role::Constants) if is_numbered => Identity::Addressed,
             (_, Role::Variables)
                 if is_numbered && scriptc::is_string_object(section.slice(atom.range.clone())) =>
@@ -94,7 +104,7 @@ impl Part<'_> {
         let unit_type = if section.role == Role::Code { UnitType::Function } else { UnitType::Data };
         let entity =
             Entity::new(Text::decode(&symbol.name), unit_type, identity, size.min(section.bytes.len()));
-        Entity { key: Text::decode(&without_suffixes(&symbol.name)), ..entity }
+        if key == symbol.name { entity } else { Entity { key: Text::decode(&key), ..entity } }
     }
 }
 
@@ -130,8 +140,12 @@ impl<'a> Binary<'a> {
     }
 
     fn add_atoms(&mut self, part: &mut Part<'a>) {
+        let (count, mut last_name) =
+            (part.atoms.list.len() + 2 * part.image.sections.len() + part.image.facts.len(), None);
+        self.entities.reserve(count);
+        self.items.reserve(count);
         for (index, (atom, label)) in part.atoms.list.iter().zip(labels::of_atoms(part)).enumerate() {
-            let id = self.add(Item::Atom(index), part.atom_entity(atom, label));
+            let id = self.add(Item::Atom(index), part.atom_entity(atom, label, &mut last_name));
             let Some(symbol) = atom.symbol().map(|symbol| &part.image.symbols[symbol]) else { continue };
             if symbol.linkage != Linkage::Local {
                 part.by_name.entry(&symbol.name).or_insert(id);

@@ -25,3 +25,4 @@ pub mod symbol;
 pub mod symbols;
 pub mod templates;
 pub mod thin;
+pub mod without_debug;

@@ -66,6 +66,7 @@ struct Template {
 #[derive(Clone, Copy)]
 pub struct Hashes {
     pub digest: Hash,
+    /// 0 for a function that has a name.
     pub shape: u64,
 }
 
@@ -248,7 +249,9 @@ impl Templates {
         }
         function.decode(&mut decoded.code);
         let key = key.filter(|_| is_portable(function, &decoded.code))?;
-        let hashes = Hashes { shape: decoded.code.shape(), digest: decoded.summarize(function, atom, atoms) };
+        let is_nameless = atom.symbol().is_none_or(|it| function.image.symbols[it].name.is_empty());
+        let shape = if is_nameless { decoded.code.shape() } else { 0 };
+        let hashes = Hashes { shape, digest: decoded.summarize(function, atom, atoms) };
         if let Some(template) = Template::new(function, decoded, hashes) {
             self.insert(key, template);
         }

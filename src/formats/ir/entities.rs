@@ -9,7 +9,7 @@ use crate::base::cursor::{Cursor, Reader};
 use crate::base::error::Result;
 use crate::base::json::scan::any_string_value;
 use crate::base::json::stringify::entries;
-use crate::base::json::tree::Tree;
+use crate::base::json::tree::{Parsed, Tree};
 use crate::base::source::Source;
 use crate::base::text::Text;
 use crate::model::artifact::{Artifact, Mention, Search};
@@ -21,12 +21,17 @@ use foldhash::{HashMap, HashSet};
 use std::ops::Range;
 use xxhash_rust::xxh3::xxh3_64;
 
+/// The trees of a larger file would take more time to keep than to parse again.
+const LARGEST_KEPT: usize = 1 << 20;
+
 pub struct Ir<'s> {
     pub source: &'s Source<'s>,
     entities: Vec<Entity>,
     /// Each entity's range, and the top-level key that it is under. Functions come first.
     pub places: Vec<(Range<usize>, Text)>,
     function_ids: HashMap<Text, Id>,
+    /// For each entity, if the file is in memory and small. One that differs is read up to four times.
+    parsed: Vec<Parsed>,
     pub source_lines: SourceLines,
     /// Fields that only this side's schema has. They are reported once, and otherwise left out.
     pub own_fields: Vec<Field>,
@@ -78,7 +83,9 @@ impl<'s> Ir<'s> {
         }
         fix_method_names(&mut entities);
         let source_lines = SourceLines::new(source.path(), entry_file);
-        Ok(Self { source, entities, places, function_ids, source_lines, own_fields: Vec::new() })
+        let keeps_trees = source.in_memory().is_some() && source.len() <= LARGEST_KEPT;
+        let parsed = entities.iter().filter(|_| keeps_trees).map(|_| Parsed::default()).collect();
+        Ok(Self { source, entities, places, function_ids, parsed, source_lines, own_fields: Vec::new() })
     }
 
     pub fn bytes<'a>(&self, cursor: &'a mut Cursor, id: Id) -> Result<&'a [u8]> {
@@ -88,7 +95,11 @@ impl<'s> Ir<'s> {
     pub fn normal_form<'a>(&'a self, cursor: &'a mut Cursor, id: Id) -> Result<NormalForm<'a>> {
         self.source.check_cancelled()?;
         let (range, key) = &self.places[id as usize];
-        let tree = Tree::parse(self.source, range.start, self.bytes(cursor, id)?)?;
+        let bytes = self.bytes(cursor, id)?;
+        let tree = match self.parsed.get(id as usize) {
+            Some(known) => Tree::parse_once(self.source, range.start, bytes, known),
+            None => Tree::parse(self.source, range.start, bytes),
+        }?;
         let is_function = self.entities[id as usize].unit_type == UnitType::Function;
         Ok(NormalForm::new(tree, key.as_bytes(), is_function, &self.function_ids, &self.own_fields))
     }

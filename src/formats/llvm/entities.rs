@@ -67,7 +67,10 @@ fn global_identity(name: &[u8], definition: &[u8]) -> Identity {
 /// A number for the section that a global or a function asks for. Code can walk a section, so the order
 /// in it counts. The compiler's own, `llvm.metadata`, is not emitted.
 fn section(definition: &[u8]) -> Option<u64> {
-    let (_, rest) = definition.split_once_str(b" section \"")?;
+    const KEYWORD: &[u8] = b" section \"";
+    let quote =
+        memchr::memchr_iter(b'"', definition).find(|&quote| definition[..=quote].ends_with(KEYWORD))?;
+    let rest = &definition[quote + 1..];
     let name = &rest[..memchr::memchr(b'"', rest)?];
     (name != b"llvm.metadata").then(|| xxh3_64(name))
 }

@@ -48,9 +48,16 @@ pub struct Use {
     pub user: Location,
 }
 
-/// Searching for a holder starts from a table with an entry for this many bytes.
-const STRIDE: usize = 512;
-const MOST_STRIDES: usize = 1 << 16;
+/// Where the search for a holder in one section starts. There are a few strides for each holder.
+#[derive(Default)]
+struct Strides {
+    /// A stride is this power of two long.
+    shift: u32,
+    /// How many holders start before each.
+    before: Vec<u32>,
+}
+
+const OFFSET_BITS: u64 = (1 << 40) - 1;
 
 #[derive(Default)]
 pub struct Atoms<'a> {
@@ -59,8 +66,7 @@ pub struct Atoms<'a> {
     holders: Vec<usize>,
     /// Where each of those starts, apart from the rest so that searching stays in the cache.
     starts: Vec<u64>,
-    /// For each section, and each `STRIDE` bytes of it, how many holders start before those.
-    strides: Vec<Vec<u32>>,
+    strides: Vec<Strides>,
     /// The constants, in order of place.
     pub constants: Range<usize>,
     /// Those of them that are jump tables, by their starts.
@@ -102,7 +108,7 @@ impl Atom<'_> {
 
 /// Orders as `Location` does, up to 2^24 sections of 2^40 bytes.
 fn sort_key(location: Location) -> u64 {
-    (location.section as u64) << 40 | location.offset.clamp(0, (1 << 40) - 1) as u64
+    (location.section as u64) << 40 | location.offset.clamp(0, OFFSET_BITS as i64) as u64
 }
 
 /// The first offset of `range`, after its start, where the file's tables put something else. Else its end.
@@ -119,6 +125,7 @@ pub fn next_table_boundary(section: &Section, ledger: &Ledger, range: Range<usiz
 impl<'a> Atoms<'a> {
     pub(super) fn add_symbols(&mut self, image: &Image, ledger: &Ledger) {
         let mut holder: Option<usize> = None;
+        self.list.reserve(2 * image.symbols.len());
         for (index, symbol) in image.symbols.iter().enumerate() {
             let (section, start) = (&image.sections[symbol.place.section], symbol.place.offset as usize);
             let end = symbol.size.map(|size| start.saturating_add(size).min(section.size).max(start));
@@ -156,11 +163,17 @@ impl<'a> Atoms<'a> {
         self.holders.sort_by_key(|&index| self.list[index].start());
         self.starts = self.holders.iter().map(|&index| sort_key(self.list[index].start())).collect();
         self.strides.clear();
-        for (count, &start) in (0..).zip(&self.starts) {
-            let (section, stride) = ((start >> 40) as usize, (start & ((1 << 40) - 1)) as usize / STRIDE);
-            self.strides.resize_with(self.strides.len().max(section + 1), Vec::new);
-            let own = &mut self.strides[section];
-            own.resize(own.len().max((stride + 1).min(MOST_STRIDES)), count);
+        let mut first = 0;
+        for own in self.starts.chunk_by(|first, second| first >> 40 == second >> 40) {
+            let (section, span) = ((own[0] >> 40) as usize, own[own.len() - 1] & OFFSET_BITS);
+            let shift = (span / own.len() as u64 / 2).max(1).ilog2();
+            let mut before = Vec::with_capacity((span >> shift) as usize + 1);
+            for (count, &start) in (first..).zip(own) {
+                before.resize(((start & OFFSET_BITS) >> shift) as usize + 1, count);
+            }
+            self.strides.resize_with(section, Strides::default);
+            self.strides.push(Strides { shift, before });
+            first += own.len() as u32;
         }
     }
 
@@ -247,14 +260,17 @@ impl<'a> Atoms<'a> {
     }
 
     /// The last holder that starts at or before `location` in its section.
+    #[inline]
     pub fn holder_before(&self, location: Location) -> Option<usize> {
         let key = sort_key(location);
-        let stride = location.offset as usize / STRIDE;
-        let near = match self.strides.get(location.section).and_then(|it| it.get(stride..stride + 2)) {
-            Some(&[from, to]) => from as usize..to as usize,
-            _ => 0..self.starts.len(),
-        };
-        let place = (near.start + self.starts[near].partition_point(|&start| start <= key)).checked_sub(1)?;
+        let Strides { shift, before } = self.strides.get(location.section)?;
+        let first = *before.get(((key & OFFSET_BITS) >> shift) as usize).or(before.last())? as usize;
+        let rest = &self.starts[first..];
+        // Counting a few takes no branch that could be mispredicted.
+        let near = rest.first_chunk::<4>().map(|near| near.iter().filter(|&&start| start <= key).count());
+        let count =
+            near.filter(|&count| count < 4).unwrap_or_else(|| rest.partition_point(|&start| start <= key));
+        let place = (first + count).checked_sub(1)?;
         (self.starts[place] >> 40 == key >> 40 && location.offset >= 0).then(|| self.holders[place])
     }
 

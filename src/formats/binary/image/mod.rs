@@ -274,7 +274,7 @@ impl<'a> Image<'a> {
     pub fn notes_in(&self, section: usize, range: Range<usize>) -> &[Note<'a>] {
         let [start, end] = [range.start, range.end].map(|offset| Location::new(section, offset));
         let rest = &self.notes[self.notes.partition_point(|note| note.place < start)..];
-        &rest[..rest.partition_point(|note| note.place < end)]
+        &rest[..rest.iter().take_while(|note| note.place < end).count()]
     }
 
     /// Describes where a symbol without bytes stands: at an edge of its section, or else at what is there.

@@ -109,7 +109,9 @@ impl<'a> Reader<'_, 'a> {
 
     /// Reads one FDE, and gives where its function starts.
     fn read_frame(&mut self, section: usize, bytes: &'a [u8], common: &Common<'a>) -> Option<Location> {
-        let (mut fields, mut record) = (self.fields(bytes.get(8..)?), common.record.clone());
+        let (mut fields, mut record) =
+            (self.fields(bytes.get(8..)?), Record(Vec::with_capacity(common.record.0.len() + 6)));
+        record.0.extend_from_slice(&common.record.0);
         let start = self.pointer(section, &mut fields, common.address_encoding, &mut record)??;
         let (start, length) =
             (self.image.resolve(start)?, self.encoded(&mut fields, common.address_encoding)?);

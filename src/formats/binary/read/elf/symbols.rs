@@ -150,6 +150,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
             .end_line();
         let significant =
             if versions.is_none() { self.read_significant(symbols.len()) } else { HashSet::default() };
+        self.reader.image.symbols.reserve(symbols.len());
         let mut referents = vec![None; symbols.len()];
         for (index, symbol) in symbols.iter().enumerate().skip(1) {
             table.symbol_name(endian, symbol)?;
@@ -157,7 +158,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
                 continue;
             };
             let section = table.symbol_section(endian, symbol, SymbolIndex(index))?.map(|section| section.0);
-            let mut record = Record::default();
+            let mut record = Record(Vec::with_capacity(5));
             record.word(if versions.is_some() { "dynamic symbol" } else { "symbol" });
             record
                 .constant(symbol.st_type().name(), symbol.st_type().0)
