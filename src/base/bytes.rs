@@ -70,6 +70,14 @@ pub fn emptied<T>(buffer: &mut Vec<T>) -> Vec<T> {
     std::mem::take(buffer)
 }
 
+/// Empties a buffer, with room for `length` items. Growing it instead would copy, and so touch, all its old memory.
+pub fn reset<T>(buffer: &mut Vec<T>, length: usize) {
+    buffer.clear();
+    if buffer.capacity() < length {
+        *buffer = Vec::with_capacity(length.max(2 * buffer.capacity()));
+    }
+}
+
 pub fn count_newlines(bytes: &[u8]) -> usize {
     memchr::memchr_iter(b'\n', bytes).count()
 }

@@ -47,6 +47,9 @@ pub trait Sink {
     /// Ends a line that is at `position` in the real file.
     fn end_line(&mut self, position: u64);
 
+    /// About this many more lines will follow.
+    fn expect_lines(&mut self, _count: usize) {}
+
     /// A good place to divide a long line for display.
     fn soft_break(&mut self, _position: u64) {}
 

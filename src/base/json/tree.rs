@@ -86,6 +86,7 @@ pub struct Value<'t> {
 }
 
 impl<'t> Value<'t> {
+    #[inline]
     pub fn raw(self) -> &'t [u8] {
         let node = self.tree.nodes[self.index];
         &self.tree.bytes[node.start as usize..node.end as usize]
@@ -121,22 +122,29 @@ impl<'t> Value<'t> {
         self.tree.bytes[self.offset()] == b'"'
     }
 
-    fn children(self, wanted: bool) -> impl Iterator<Item = Value<'t>> + Clone {
-        let after = if wanted { self.tree.nodes[self.index].after as usize } else { 0 };
-        let inside = move |index: usize| (index < after).then_some(Value { index, ..self });
-        std::iter::successors(inside(self.index + 1), move |child| {
-            inside(self.tree.nodes[child.index].after as usize)
+    /// The last of each `STEP` children, if this starts with `bracket`.
+    #[inline]
+    fn children<const STEP: usize>(self, bracket: u8) -> impl Iterator<Item = Value<'t>> + Clone {
+        let (nodes, mut next) = (&self.tree.nodes[..], self.index + 1);
+        let own = nodes[self.index];
+        let after = if self.tree.bytes[own.start as usize] == bracket { own.after as usize } else { 0 };
+        std::iter::from_fn(move || {
+            let index = (next < after).then_some(next + STEP - 1)?;
+            next = nodes[index].after as usize;
+            Some(Value { index, ..self })
         })
     }
 
     /// Empty unless this is an array.
+    #[inline]
     pub fn elements(self) -> impl Iterator<Item = Value<'t>> + Clone {
-        self.children(self.is_array())
+        self.children::<1>(b'[')
     }
 
     /// Keys with their values. Empty unless this is an object.
+    #[inline]
     pub fn members(self) -> impl Iterator<Item = (Value<'t>, Value<'t>)> + Clone {
-        self.children(self.is_object()).step_by(2).map(|key| (key, Value { index: key.index + 1, ..key }))
+        self.children::<2>(b'{').map(|value| (Value { index: value.index - 1, ..value }, value))
     }
 
     /// The last member with this key, as in `JSON.parse`.
@@ -145,6 +153,7 @@ impl<'t> Value<'t> {
     }
 
     /// Whether this is the string `text`.
+    #[inline]
     pub fn is(self, text: &str) -> bool {
         let spelling = self.spelling();
         self.is_string()
@@ -155,6 +164,7 @@ impl<'t> Value<'t> {
     }
 
     /// A string's bytes between the quotes, escapes as written. Any other value's raw bytes.
+    #[inline]
     pub fn spelling(self) -> &'t [u8] {
         match self.raw() {
             [b'"', inside @ .., b'"'] => inside,

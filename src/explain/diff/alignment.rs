@@ -71,8 +71,10 @@ impl Parts {
         let footer = listing.find(LineRole::Footer).min(end)..end;
         let role = |line: usize| listing.lines[line].role;
         let second_block = (0..end).filter(|&line| role(line) == LineRole::Label).nth(1).unwrap_or(end);
-        let (slots, blocks) =
-            (0..footer.start).partition(|&line| line < second_block && role(line) == LineRole::Slot);
+        let first_block = 0..second_block.min(footer.start);
+        let (slots, mut blocks): (_, Vec<_>) =
+            first_block.clone().partition(|&line| role(line) == LineRole::Slot);
+        blocks.extend(first_block.end..footer.start);
         Self { slots, blocks, footer }
     }
 }
@@ -82,7 +84,11 @@ fn by_keys(listings: Sides<&Listing>, parts: Sides<&Parts>, is_machine_code: boo
     let line = |side: Side, index: usize| &listings[side].lines[index];
     let order = Sides::from_fn(|side| {
         let all = parts[side].blocks.iter().copied().chain(parts[side].footer.clone());
-        all.filter(|&it| !is_machine_code || line(side, it).role != LineRole::Label).collect::<Vec<_>>()
+        let mut order: Vec<_> = all.collect();
+        if is_machine_code {
+            order.retain(|&it| line(side, it).role != LineRole::Label);
+        }
+        order
     });
     let keys =
         Sides::from_fn(|side| order[side].iter().map(|&it| line(side, it).loose_key).collect::<Vec<_>>());
@@ -164,13 +170,14 @@ impl Alignment {
             let (key, score) = (|side, it| line(side, it).loose_key, |at| 8 + u32::from(same_key(at)));
             let has_minor =
                 |rows: &[Places]| rows.iter().filter_map(|row| row.paired()).any(|at| !same_key(at));
-            let stretches = stretches(&places, 3, |row| !is_shared(row));
-            places =
-                stretches
-                    .flat_map(|(rows, is_near)| {
-                        if is_near && has_minor(rows) { realign(rows, key, score) } else { rows.to_vec() }
-                    })
-                    .collect();
+            let mut realigned = Vec::with_capacity(places.len() + places.len() / 8);
+            for (rows, is_near) in stretches(&places, 3, |row| !is_shared(row)) {
+                match is_near && has_minor(rows) {
+                    true => realigned.extend(realign(rows, key, score)),
+                    false => realigned.extend_from_slice(rows),
+                }
+            }
+            places = realigned;
             let labels = Labels::new(listings, &places);
             let state = |at: Sides<usize>| if same_key(at) { State::Same } else { State::Minor };
             let row = |lines: Places| Row {

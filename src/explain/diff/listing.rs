@@ -201,6 +201,10 @@ impl Sink for Listing<'_> {
         self.lines.push(Line { key, loose_key, position, text, references, locals, ..line });
     }
 
+    fn expect_lines(&mut self, count: usize) {
+        self.lines.reserve(count + count / 4 + 64);
+    }
+
     fn soft_break(&mut self, position: u64) {
         self.end_line(position);
     }

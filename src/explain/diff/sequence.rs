@@ -26,7 +26,8 @@ pub fn is_shared(places: &Places) -> bool {
 
 /// Every item of both sides in order, with equal items together.
 pub fn align<T: Copy + Eq + Hash>(items: Sides<&[T]>) -> Vec<Places> {
-    let (mut rows, mut at) = (Vec::with_capacity(items.baseline.len() + 8), Sides::both(0));
+    let longer = items.baseline.len().max(items.candidate.len());
+    let (mut rows, mut at) = (Vec::with_capacity(longer + longer / 4 + 8), Sides::both(0));
     loop {
         let equal =
             Sides::from_fn(|side| &items[side][at[side]..]).zip().take_while(Sides::are_equal).count();

@@ -58,9 +58,10 @@ impl<'v> Values<'v> {
     /// Tells whether the two are partners now.
     fn link(&mut self, pair: Sides<usize>) -> bool {
         let agree = self.agree(pair);
-        pair.each()
-            .filter(|_| agree)
-            .for_each(|(side, local)| self.partners[side][local] = Some(pair[side.other()] as u32));
+        if agree {
+            self.partners.baseline[pair.baseline] = Some(pair.candidate as u32);
+            self.partners.candidate[pair.candidate] = Some(pair.baseline as u32);
+        }
         agree
     }
 
@@ -85,21 +86,25 @@ impl<'v> Values<'v> {
             parameters.zip().for_each(|pair| _ = self.link(pair));
         }
         let lines = Sides::from_fn(|side| {
-            let mut lines = vec![None; listings[side].local_count];
+            // These locals come first, so the list is short.
+            let mut lines = Vec::new();
             for line in headers[side].clone().chain(slots[side].iter().copied()) {
-                listings[side].definitions(line).for_each(|local| lines[local] = Some(line));
+                for local in listings[side].definitions(line) {
+                    lines.resize(lines.len().max(local + 1), None);
+                    lines[local] = Some(line);
+                }
             }
             lines
         });
-        let lines_of = |pair: Sides<usize>| Sides::from_fn(|side| lines[side][pair[side]]).paired();
+        let lines_of = |pair: Sides<usize>| Sides::from_fn(|side| *lines[side].get(pair[side])?).paired();
         let mut votes: HashMap<Sides<usize>, usize> = HashMap::default();
-        for pair in rows
-            .iter()
-            .filter_map(|row| row.paired())
-            .flat_map(|row| self.uses(row))
-            .filter(|&it| lines_of(it).is_some())
-        {
-            *votes.entry(pair).or_default() += 1;
+        let has_slot = |line| {
+            listings.baseline.locals(line).iter().any(|it| (it.number as usize) < lines.baseline.len())
+        };
+        for row in rows.iter().filter_map(|row| row.paired()).filter(|row| has_slot(row.baseline)) {
+            self.uses(row)
+                .filter(|&it| lines_of(it).is_some())
+                .for_each(|pair| *votes.entry(pair).or_default() += 1);
         }
         let name = |side: Side, line: usize| {
             listings[side]
@@ -175,7 +180,7 @@ impl<'v> Values<'v> {
         let same_source = |at: Sides<usize>, depth: usize| {
             Sides::from_fn(|side| around[side][at[side]].sources[depth]).are_equal()
         };
-        let mut realigned = Vec::with_capacity(rows.len());
+        let mut realigned = Vec::with_capacity(rows.capacity());
         for (stretch, is_near) in
             stretches(&rows, REACH, |row| !row.paired().is_some_and(|at| same_source(at, 0)))
         {

@@ -4,6 +4,7 @@ use super::atoms::list::{Atom, Atoms};
 use super::code::instruction::{Access, Code, Function, Operand};
 use super::image::address::Location;
 use super::skeleton::Skeleton;
+use crate::base::bytes::reset;
 use crate::base::hash::{Hash, Hasher};
 use std::sync::Arc;
 
@@ -42,7 +43,7 @@ impl Outline {
             !matches!(it.access, Access::Jump | Access::Call) && function.offset_of(it.target) > Some(0)
         };
         self.keeps_distances = code.end < function.bytes.len() || code.operands.iter().any(takes_own_address);
-        self.kept.clear();
+        reset(&mut self.kept, count);
         let mut index = 0;
         while index < count {
             let others = instructions[index..count].iter().take_while(|it| !it.is_nop).count();

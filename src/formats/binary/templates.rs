@@ -11,6 +11,7 @@ use super::image::Machine;
 use super::image::address::Target;
 use super::outline::Outline;
 use super::skeleton::Skeleton;
+use crate::base::bytes::reset;
 use crate::base::hash::Hash;
 use foldhash::HashMap;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -128,7 +129,7 @@ fn is_portable(function: &Function, code: &Code) -> bool {
 }
 
 fn hash_without(fields: &[Field], bytes: &[u8], buffer: &mut Vec<u8>) -> Hash {
-    buffer.clear();
+    reset(buffer, bytes.len());
     buffer.extend_from_slice(bytes);
     for field in fields {
         match &mut buffer[field.range()] {

@@ -8,7 +8,7 @@ use crate::model::entity::Id;
 use crate::model::sink::Sink;
 use foldhash::HashMap;
 
-/// Whether a member only says where in the source something is. A `source` can also be a regular
+/// Whether a `loc` or a `source` only says where in the source something is. A `source` can also be a regular
 /// expression's text or an expression, so every key inside is checked.
 fn is_position(key: &[u8], value: Value) -> bool {
     let is_span = |value: Value| {
@@ -19,11 +19,7 @@ fn is_position(key: &[u8], value: Value) -> bool {
     };
     let is_named_span =
         |(key, span): (Value, Value)| matches!(key.spelling(), b"loc" | b"scope") && is_span(span);
-    match key {
-        b"loc" => is_span(value),
-        b"source" => is_span(value) || value.is_object() && value.members().all(is_named_span),
-        _ => false,
-    }
+    is_span(value) || key == b"source" && value.is_object() && value.members().all(is_named_span)
 }
 
 enum Step<'t> {
@@ -95,20 +91,28 @@ impl<'a> NormalForm<'a> {
             if value.is_object() {
                 each(value.get("kind").map_or(holder, Value::raw), value);
             }
-            let members = self.members(value).map(|(key, value)| (key.spelling(), value));
-            let children = members.chain(value.elements().map(|element| (holder, element)));
-            stack.extend(children.filter(|(_, child)| child.is_container()));
+            let members = value
+                .members()
+                .filter(|&(key, member)| member.is_container() && self.counts(value, key, member));
+            stack.extend(members.map(|(key, member)| (key.spelling(), member)));
+            stack.extend(value.elements().filter(|it| it.is_container()).map(|element| (holder, element)));
         }
     }
 
     /// The members of an object that count. A function's `name` does not, but its `sourceName`, which it prints, does.
     #[inline]
     pub fn members<'t>(&'t self, object: Value<'t>) -> impl Iterator<Item = (Value<'t>, Value<'t>)> + Clone {
-        object.members().filter(move |&(key, member)| {
-            !(is_position(key.spelling(), member)
-                || object.index == 0 && self.is_function && key.spelling() == b"name"
-                || self.left_out.binary_search(&key.offset()).is_ok())
-        })
+        object.members().filter(move |&(key, member)| self.counts(object, key, member))
+    }
+
+    #[inline]
+    fn counts(&self, object: Value, key: Value, member: Value) -> bool {
+        let is_noise = match key.spelling() {
+            b"name" => object.index == 0 && self.is_function,
+            name @ (b"loc" | b"source") => is_position(name, member),
+            _ => false,
+        };
+        !is_noise && self.left_out.binary_search(&key.offset()).is_err()
     }
 
     /// The function that `value` names, if `key` is a field of `owner` that can name one.

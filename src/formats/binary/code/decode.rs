@@ -2,6 +2,7 @@
 
 use super::instruction::{Access, Code, Function, Instruction, Operand};
 use super::{arm64, x86};
+use crate::base::bytes::reset;
 use crate::formats::binary::image::address::{Location, Target};
 use crate::formats::binary::image::{Image, Machine};
 use xxhash_rust::xxh3::xxh3_64;
@@ -9,6 +10,10 @@ use xxhash_rust::xxh3::xxh3_64;
 impl<'a> Function<'_, 'a> {
     pub fn decode(&self, code: &mut Code<'a>) {
         code.clear();
+        // Few functions have more, and memory that is never touched costs nothing.
+        let most = self.bytes.len().min(1 << 20);
+        reset(&mut code.instructions, most / 3);
+        reset(&mut code.operands, most / 10);
         code.end = self.bytes.len();
         match self.image.machine {
             Some(Machine::X86) => x86::decode(self, code),

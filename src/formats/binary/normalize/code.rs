@@ -46,6 +46,7 @@ impl<'e, 'a, S: Sink> Emitter<'e, 'a, S> {
     /// A line for each instruction and label, with what `Outline::digest` hashes.
     fn instructions(&mut self, function: Function<'a, 'a>, code: &Code<'a>, outline: &Outline, name: &[u8]) {
         let (mut operands, mut next_label) = (&code.operands[..], 0);
+        self.sink.expect_lines(outline.kept.len() + outline.labels.len());
         for &index in &outline.kept {
             let instruction = &code.instructions[index];
             let position = instruction.offset as u64;

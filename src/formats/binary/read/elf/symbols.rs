@@ -25,7 +25,21 @@ enum Slot {
 }
 
 /// What linkers and start-up code put at the edges of the data.
-const USUAL_MARKERS: &str = "data_start __data_start edata _edata __bss_start __bss_start__ __bss_end__ _bss_end__ end _end __end__ __dso_handle __TMC_END__";
+const USUAL_MARKERS: [&[u8]; 13] = [
+    b"data_start",
+    b"__data_start",
+    b"edata",
+    b"_edata",
+    b"__bss_start",
+    b"__bss_start__",
+    b"__bss_end__",
+    b"_bss_end__",
+    b"end",
+    b"_end",
+    b"__end__",
+    b"__dso_handle",
+    b"__TMC_END__",
+];
 
 /// An assembler's own label, which only numbers things.
 fn is_label(name: &[u8]) -> bool {
@@ -64,7 +78,7 @@ impl<'a, H: FileHeader<Endian = Endianness>> Elf<'_, '_, 'a, H> {
             };
             if image.sections.get(section.0).is_some_and(|it| it.role.is_data() && !it.is_ordered)
                 && !is_label(name)
-                && !USUAL_MARKERS.split(' ').any(|it| it.as_bytes() == name)
+                && !USUAL_MARKERS.contains(&name)
             {
                 let is_marker = symbol.st_type() == elf::STT_NOTYPE && symbol.st_size(endian).into() == 0;
                 by_section.entry(section.0).or_default().push((
