@@ -1,5 +1,5 @@
 import fs from "node:fs";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { explain } from "../index.js";
 import { MUTATIONS, mutated, renumbered } from "./support/llvm.js";
 import { seeded, times } from "./support/random.js";
@@ -144,4 +144,32 @@ test("a large difference is cut, and says so", async () => {
 test("a carriage return ends a comment", async () => {
   const [baseline, candidate] = [1, 2].map((n) => Buffer.from(`define i32 @f() {\n  ; note\r  ret i32 ${n}\n}\n`));
   expect(notNoise(await explain(baseline, candidate))).toEqual(["changed f"]);
+});
+
+// A long function is read in pieces of 32 KB. Each subject is put at every line around the first cut.
+describe.each([
+  ["a string of several lines", 'call void asm "a\n  add %v1 ;«x¦y»\n  nop", ""()', "changed"],
+  ["a name in such a string", 'call void asm "a\n  add\n  add %«p¦q»", ""()', "changed"],
+  ["a block comment", "/* a\n  add «%v1¦@g»\n  add */", "noise"],
+  ["code after a block comment", '/* "\n  add */ store i32 «1¦2», ptr null', "changed"],
+  ["a use of an earlier value", "store i32 %v«1¦2», ptr null", "changed"],
+  ["a use of a later value", "store i32 %v«1398¦1399», ptr null", "changed"],
+  ["an unnamed value", "store i32 %«7¦8», ptr null", "changed"],
+  ["a renamed value", "%«a¦b» = add i32 1, 1\n  store i32 %«a¦b», ptr null", "noise"],
+  ["a renamed label", "br label %«a¦b»\n«a¦b»:", "noise"],
+])("in a long function, %s", (_, subject, status) => {
+  const lines = times(1400, (index) => `%v${index} = add i32 ${index % 10}, 100000`);
+  const cut = define("main", ...lines)
+    .slice(0, 32 << 10)
+    .split("\n").length;
+  test(`is ${status} wherever it stands`, async () => {
+    for (const place of times(10, (step) => cut - 8 + step)) {
+      const sides = ["$1", "$2"].map((own) =>
+        define("main", ...lines.toSpliced(place, 0, subject.replace(/«(.*?)¦(.*?)»/g, own)), "ret i32 0"),
+      );
+      const { units } = await between(...sides);
+      expect(units.map((unit) => unit.status)).toEqual([status]);
+      if (status === "changed") expect(units[0].hunks).toHaveLength(1);
+    }
+  });
 });

@@ -56,7 +56,8 @@ test.each([
 });
 
 test("a file that shrinks while it is open is an error", async () => {
-  const path = file("shrinks", fs.readFileSync(fixture("dumps/fib.llvm.txt")));
+  // A small file would be read whole.
+  const path = file("shrinks", fs.readFileSync(fixture("dumps/fib.llvm.txt"), "utf8").padEnd(1 << 20, "\n"));
   const dump = await api.openDump(path);
   fs.truncateSync(path, 10);
   expect(() => dump.text(dump.functions[0], 1)).toThrow(`${path}: the file shrank`);

@@ -105,6 +105,42 @@ test("a debug file beside a stripped binary gives its names, unless it is of ano
   expect(named(await explain(...paths), "changed")).toEqual([expect.stringMatching(/^<function /)]);
 });
 
+describe("a file with much debug information", () => {
+  const withDebug = (name, binary, filler) => {
+    const section = file(`${name}.section`, Buffer.alloc(400_000, filler));
+    run("llvm-objcopy", [`--add-section=.debug_str=${section}`, binary, file(name)]);
+    return file(name);
+  };
+  const statuses = async (paths) => {
+    const result = await explain(...paths);
+    expect(await explain(...paths.map((path) => fs.readFileSync(path)))).toEqual(result);
+    return result.units.filter((unit) => unit.name !== "[build stamps]").map((unit) => `${unit.status} ${unit.name}`);
+  };
+
+  test.each(["x86_64 ELF PIE", "x86_64 ELF object"])(
+    "as an %s, has noise there and changes beside it",
+    async (form) => {
+      const baseline = withDebug("debug", build(form), "a");
+      const [other, edited] = [withDebug("other", build(form), "b"), withDebug("edited", build(form, "LIMIT=42"), "a")];
+      expect(await statuses([baseline, other])).toEqual(["noise [debug information]"]);
+      expect(await statuses([baseline, edited])).toEqual(["changed is_past"]);
+      expect((await explain(baseline, baseline)).identical).toBe(true);
+    },
+  );
+
+  test("hides no code behind a debug section that overlaps it", async () => {
+    const paths = [[], ["LIMIT=42"]].map((defines, side) => {
+      const bytes = fs.readFileSync(withDebug(`overlap${side}`, build("x86_64 ELF PIE", ...defines), "a"));
+      const size = Buffer.alloc(8);
+      size.writeUInt32LE(400_000);
+      // In a section's header, the offset stands before the size.
+      bytes.writeUInt32LE(0x300, bytes.lastIndexOf(size) - 8);
+      return file(`overlap${side}`, bytes);
+    });
+    expect(await statuses(paths)).toContain("changed is_past");
+  });
+});
+
 test("each slice of a fat file is compared", async () => {
   const paths = [[], ["LIMIT=42"]].map((defines, side) => {
     const slices = [build("x86_64 Mach-O executable"), build("aarch64 Mach-O executable", ...defines)];

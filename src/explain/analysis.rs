@@ -52,10 +52,8 @@ pub fn explain(sources: Sides<&Source>, asked: Option<Kind>, request: Request) -
             .into_iter()
             .for_each(|it| differs(it, Llvm::NOISE)),
         Kind::Binary => {
-            let are_files = sources.into_iter().all(|it| it.in_memory().is_none());
             let loaded =
-                parallel::both(sources.baseline.len() / 4, |side| Loaded::new(sources[side], are_files))
-                    .transpose()?;
+                parallel::both(sources.baseline.len() / 4, |side| Loaded::new(sources[side])).transpose()?;
             let in_memory = loaded.as_ref().map(|it| &it.in_memory);
             let (own, sizes) = match in_memory.into_iter().all(|it| it.in_memory().is_some_and(is_module)) {
                 true => wasm::explain(in_memory, request, &mut explanation)?,

@@ -9,7 +9,6 @@ use crate::base::equality::{are_equal, shared_length};
 use crate::base::error::Result;
 use crate::base::parallel;
 use crate::base::sides::{Side, Sides};
-use crate::base::source::Source;
 use crate::formats::binary::entities::Binary;
 use crate::formats::binary::footprint::Footprint;
 use crate::formats::binary::image::Image;
@@ -56,7 +55,7 @@ pub fn explain(
     let binaries =
         parallel::both(work, |side| Binary::new(sources[side], &contents[side], templates)).transpose()?;
     let binaries = binaries.as_ref();
-    if request.first_difference.is_none() && sources.map(Source::in_memory).are_equal() && are_equal(files)? {
+    if request.first_difference.is_none() && are_equal(files)? {
         explanation.findings.sizes =
             Some(sizes::rows(binaries, |side| sizes::of_binary(binaries[side]), Some));
         return Ok((None, footprints));

@@ -102,11 +102,8 @@ impl File {
         self.report.status = FileStatus::Identical;
         if kind == Some(Kind::Binary) {
             // Equal bytes need not be well formed.
-            self.footprints = Footprint::read(
-                &Loaded::new(sources.baseline, sources.baseline.in_memory().is_none())?.in_memory,
-            )
-            .ok()
-            .map(Sides::both);
+            self.footprints =
+                Footprint::read(&Loaded::new(sources.baseline)?.in_memory).ok().map(Sides::both);
         }
         Ok(())
     }

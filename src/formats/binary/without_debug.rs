@@ -12,16 +12,16 @@ const SMALLEST_SKIPPED: usize = 4096;
 
 pub struct Loaded<'s> {
     pub file: &'s Source<'s>,
-    /// It has zeros in the `skipped` ranges.
+    /// Unless `file` was in memory already, this has zeros in the `skipped` ranges.
     pub in_memory: Source<'s>,
     pub skipped: Vec<Range<usize>>,
 }
 
 impl<'s> Loaded<'s> {
-    pub fn new(file: &'s Source<'s>, skips: bool) -> Result<Self> {
+    pub fn new(file: &'s Source<'s>) -> Result<Self> {
         file.check_fits_in_memory(&(0..file.len()))?;
-        let skipped = if skips { skippable(file) } else { Vec::new() };
-        let in_memory = if skipped.is_empty() { file.loaded() } else { file.copied_but(&skipped) }?;
+        let skipped = skippable(file);
+        let in_memory = if file.in_memory().is_some() { file.loaded() } else { file.copied_but(&skipped) }?;
         Ok(Self { file, in_memory, skipped })
     }
 }
@@ -50,11 +50,12 @@ fn of_elf<Header: FileHeader<Endian = Endianness>>(data: Data) -> Option<Vec<Ran
             && section.sh_size(endian).into() >= SMALLEST_SKIPPED as u64
             && sections.section_name(endian, section).is_ok_and(|name| name.starts_with(b".debug_"))
     };
-    let (mut skipped, mut others) = (Vec::new(), vec![0..size_of::<Header>()]);
+    let (mut skipped, mut others) = (Vec::new(), Vec::new());
     for section in sections.iter() {
         if is_skipped(section) { &mut skipped } else { &mut others }
             .extend(section.file_range(endian).map(range));
     }
+    others.push(0..size_of::<Header>());
     others.extend(segments.iter().map(|segment| range(segment.file_range(endian))));
     others.push(range((header.e_phoff(endian).into(), size_of_val(segments) as u64)));
     others.push(range((header.e_shoff(endian).into(), size_of_val(sections.iter().as_slice()) as u64)));
