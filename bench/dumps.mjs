@@ -1,5 +1,5 @@
 /* node bench/dumps.mjs <directory of the original parsers> <dump>...
- * Times opening a dump and listing every function's passes. Needs Node 24, to strip the originals' types. */
+ * Times opening a dump and listing every function's passes. */
 
 import fs from "node:fs";
 import module from "node:module";

@@ -116,7 +116,7 @@ function lacking(script) {
   /** @param {unknown} table */
   const entries = (table) => (table instanceof Map || table instanceof Set || Array.isArray(table) ? [...table] : []);
   return Object.entries(script).flatMap(([name, value]) => {
-    // Node 23 and later give a CommonJS module this export.
+    // Node gives a CommonJS module this export.
     if (name === "module.exports") return [];
     if (!(name in ours)) return [`the export ${name}`];
     const known = entries(ours[name]);

@@ -33,8 +33,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: actions/setup-node@v5
         with:
-          node-version: 24
-      - run: rustup target add "$TARGET"
+          node-version: 26
+      - run: rustup update stable && rustup target add "$TARGET"
       - name: Build with zig, for an old glibc or for musl
         if: runner.os == 'Linux'
         env:
@@ -60,7 +60,7 @@ jobs:
           # Without the tests, the tree loads as an installed package does.
           rm -r __test__
           case $PLATFORM in
-            *-musl) docker run --rm -v "$PWD:/package" -w /package node:24-alpine node examples/start.js ;;
+            *-musl) docker run --rm -v "$PWD:/package" -w /package node:26-alpine node examples/start.js ;;
             *) node examples/start.js ;;
           esac
           test ! -e prebuilds/built

@@ -1,4 +1,4 @@
-/* Installs the package outside the checkout, by the README's own lines. `.ci/tools` provides Node 24 and pnpm. */
+/* Installs the package outside the checkout, by the README's own lines. `.ci/tools` provides pnpm. */
 
 import { exec, spawnSync } from "node:child_process";
 import fs from "node:fs";
@@ -8,8 +8,8 @@ import { promisify } from "node:util";
 import { beforeAll, expect, test } from "vitest";
 import { ROOT, example, run, scratch } from "../support/run.js";
 
-const { NODE_24, PNPM } = process.env;
-if (!NODE_24 || !PNPM) throw new Error("set NODE_24 and PNPM to those programs, as .ci/tools does");
+const { PNPM } = process.env;
+if (!PNPM) throw new Error("set PNPM to that program, as .ci/tools does");
 
 /** For slow commands. Vitest gives up on a worker that blocks for a minute. */
 const shell = promisify(exec);
@@ -31,14 +31,14 @@ beforeAll(async () => {
 });
 
 /** A project that has installed the package, and the options with which to run programs in it. */
-async function install(manager, from, node) {
+async function install(manager, from) {
   const name = `${manager}-${from}`;
   const inherited = Object.entries(process.env).filter(
     ([key]) => !/^(npm_(?!config_(registry|cafile))|VITEST)/.test(key),
   );
   const env = {
     ...Object.fromEntries(inherited),
-    PATH: [path.dirname(node), path.dirname(PNPM), process.env.PATH].join(path.delimiter),
+    PATH: [path.dirname(PNPM), process.env.PATH].join(path.delimiter),
   };
   const options = { cwd: path.dirname(file(`${name}/package.json`, '{ "private": true }')), env };
   file(`${name}/pnpm-workspace.yaml`, "allowBuilds:\n  esbuild: false\n");
@@ -60,8 +60,8 @@ async function install(manager, from, node) {
   return options;
 }
 
-const withoutCargo = (options, node) =>
-  spawnSync(node, ["require.cjs"], { ...options, env: { PATH: "" }, encoding: "utf8" });
+const withoutCargo = (options) =>
+  spawnSync(process.execPath, ["require.cjs"], { ...options, env: { PATH: "" }, encoding: "utf8" });
 
 async function vitest(options) {
   const { stdout, stderr } = await shell(
@@ -80,25 +80,18 @@ function expectCommand(options) {
   expect([status, stdout]).toEqual([1, expect.stringContaining("1  ir  discount")]);
 }
 
-test.each([
-  ["npm", process.execPath],
-  ["pnpm", NODE_24],
-])("%s installs the tarball, which needs no cargo", async (manager, node) => {
-  const options = await install(manager, "tarball", node);
-  for (const anyNode of [process.execPath, NODE_24])
-    expect(withoutCargo(options, anyNode)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
+test.each(["npm", "pnpm"])("%s installs the tarball, which needs no cargo", async (manager) => {
+  const options = await install(manager, "tarball");
+  expect(withoutCargo(options)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
   expect(await vitest(options)).not.toContain("building");
   expectCommand(options);
 });
 
-test.each([
-  ["npm", process.execPath],
-  ["pnpm", NODE_24],
-])("%s installs from git, and the first load builds once", async (manager, node) => {
-  const options = await install(manager, "git", node);
-  expect(withoutCargo(options, node).stderr).toMatch(/Install Rust/);
+test.each(["npm", "pnpm"])("%s installs from git, and the first load builds once", async (manager) => {
+  const options = await install(manager, "git");
+  expect(withoutCargo(options).stderr).toMatch(/Install Rust/);
   expect((await vitest(options)).match(/building the addon/g)).toHaveLength(1);
-  expect(withoutCargo(options, node)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
+  expect(withoutCargo(options)).toMatchObject({ stdout: "changed sc_f_discount\n", stderr: "" });
   expect(fs.readdirSync(path.join(options.cwd, "node_modules/zero-cost-compare"))).not.toContain("target");
   expectCommand(options);
 });

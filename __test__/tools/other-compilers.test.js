@@ -110,26 +110,25 @@ test.each([["-print-after-all"], ["-print-before-all"], ["-print-before-all", "-
   },
 );
 
-test.each([process.execPath, process.env.NODE_24 ?? process.execPath])(
-  "two TurboFan runs are the same, and an edit is not (%#)",
-  async (node) => {
-    const traces = [1234, 1234, 1235].map((constant, index) => {
-      const script = `const names = new Map([[1, "one"]]);
+test("two TurboFan runs are the same, and an edit is not", async () => {
+  const traces = [1234, 1234, 1235].map((constant, index) => {
+    const script = `const names = new Map([[1, "one"]]);
       function inner(point) { return point.x * 0.5 + Math.sin(point.y); }
       function hot(list) { let sum = 0; for (const point of list) sum += inner(point) + ${constant}; return [sum, names.get(1) + "s"]; }
       const list = [{ x: 1, y: 2.5 }];
       %PrepareFunctionForOptimization(inner); %PrepareFunctionForOptimization(hot);
       hot(list); hot(list); %OptimizeFunctionOnNextCall(hot); hot(list);`;
-      const directory = file(`${node.length}-${index}/`);
-      file(`${node.length}-${index}/hot.js`, script);
-      run(node, ["--allow-natives-syntax", "--trace-turbo", "--trace-turbo-filter=hot", "hot.js"], { cwd: directory });
-      return directory + fs.readdirSync(directory).find((name) => name.endsWith(".json"));
+    const directory = file(`trace${index}/`);
+    file(`trace${index}/hot.js`, script);
+    run(process.execPath, ["--allow-natives-syntax", "--trace-turbo", "--trace-turbo-filter=hot", "hot.js"], {
+      cwd: directory,
     });
-    expect((await compareDumps(traces[0], traces[1])).get("hot")).toBe("same");
-    expect((await compareDumps(traces[0], traces[2])).get("hot")).toMatchObject({ index: 0, reason: "content" });
-    const trace = await openTrace(traces[0]);
-    expect(times(trace.codeSize, (pc) => trace.resolvePc(pc).stacks).flat()).toContainEqual(
-      expect.stringMatching(/^inner@\d+ < hot@\d+$/),
-    );
-  },
-);
+    return directory + fs.readdirSync(directory).find((name) => name.endsWith(".json"));
+  });
+  expect((await compareDumps(traces[0], traces[1])).get("hot")).toBe("same");
+  expect((await compareDumps(traces[0], traces[2])).get("hot")).toMatchObject({ index: 0, reason: "content" });
+  const trace = await openTrace(traces[0]);
+  expect(times(trace.codeSize, (pc) => trace.resolvePc(pc).stacks).flat()).toContainEqual(
+    expect.stringMatching(/^inner@\d+ < hot@\d+$/),
+  );
+});

@@ -32,8 +32,7 @@ const CACHEGRIND_EXCLUDED = new Set(["scr_sa_pf_main", "scr_sa_prefault"]);
 function dynamicTierSymbols(names) {
   check.iterable("names", names);
   // One pattern tests all the prefixes in a single pass over a name.
-  const escaped = DYNAMIC_TIER_PREFIXES.map((prefix) => prefix.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  const inTier = new RegExp(`^(?:${["(?!)", ...escaped].join("|")})`);
+  const inTier = new RegExp(`^(?:${["(?!)", ...DYNAMIC_TIER_PREFIXES.map(RegExp.escape)].join("|")})`);
   const found = new Set();
   for (const name of names) {
     if (typeof name !== "string") throw check.wrong("names[]", "a string", name);

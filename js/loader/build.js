@@ -25,7 +25,7 @@ function runCargo(targetDirectory) {
   if (cargo.error)
     throw new Error(
       `zero-cost-compare has no current prebuilt addon for ${files.platform()} and could not run cargo to build one ` +
-        `(${cargo.error.message}). Install Rust 1.89 or later from https://rustup.rs and a C compiler, then try again.`,
+        `(${cargo.error.message}). Install Rust 1.100 or later from https://rustup.rs and a C compiler, then try again.`,
     );
   if (cargo.status !== 0) throw new Error(`zero-cost-compare: cargo could not build the addon:\n${cargo.stderr}`);
   /** @type {Array<{ target?: { name: string }, filenames?: string[] }>} */

@@ -83,11 +83,11 @@ pub fn count_newlines(bytes: &[u8]) -> usize {
 }
 
 pub fn without_bom(bytes: &[u8]) -> &[u8] {
-    bytes.strip_prefix(BOM).unwrap_or(bytes)
+    bytes.trim_prefix(BOM)
 }
 
 pub fn without_cr(line: &[u8]) -> &[u8] {
-    line.strip_suffix(b"\r").unwrap_or(line)
+    line.trim_suffix(b"\r")
 }
 
 /// The range of each line, without its LF or CRLF.

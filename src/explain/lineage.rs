@@ -42,10 +42,10 @@ fn split_suffix(name: &[u8]) -> (&[u8], &[u8]) {
 pub fn subject(kind: Kind, name: &[u8]) -> Vec<u8> {
     if kind == Kind::Ir {
         let entry = name.strip_suffix(b"]").and_then(|name| name.split_once_str("["));
-        return scriptc::mangle(entry.map_or(name, |(_, id)| id.strip_prefix(b"%g.").unwrap_or(id)));
+        return scriptc::mangle(entry.map_or(name, |(_, id)| id.trim_prefix(b"%g.")));
     }
     let (name, _) = split_suffix(name);
-    scriptc::split_symbol(name.strip_prefix(b"_").unwrap_or(name)).map_or(name, |(_, subject)| subject).into()
+    scriptc::split_symbol(name.trim_prefix(b"_")).map_or(name, |(_, subject)| subject).into()
 }
 
 impl Lineage {

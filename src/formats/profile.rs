@@ -268,7 +268,7 @@ impl<'a> Parser<'a> {
         let value = value.trim_ascii();
         let numbered = value.strip_prefix(b"(").and_then(|rest| {
             let (id, rest) = rest.split_at(run_length(rest, |byte| byte.is_ascii_digit()));
-            Some((id, rest.strip_prefix(b")")?.trim_ascii_start())).filter(|_| !id.is_empty())
+            (!id.is_empty()).then_some((id, rest.strip_prefix(b")")?.trim_ascii_start()))
         });
         match numbered {
             None => Ok(value),

@@ -61,7 +61,7 @@ pub fn split_symbol(name: &[u8]) -> Option<(&[u8], &[u8])> {
 
 /// Whether a symbol of an executable is not one that the compiler writes.
 pub fn is_runtime(name: &[u8]) -> bool {
-    let name = name.strip_prefix(b"_").unwrap_or(name);
+    let name = name.trim_prefix(b"_");
     name != b"main" && !name.starts_with(b"sc_") && !name.contains(&b' ')
 }
 

@@ -182,7 +182,7 @@ impl From<Vec<Hunk>> for Diff {
 
 impl Unit {
     pub fn new(name: Text, unit_type: UnitType, status: Status) -> Self {
-        let unquoted = name.as_bytes().strip_prefix(b"\"").and_then(|name| name.strip_suffix(b"\""));
+        let unquoted = name.as_bytes().strip_circumfix(b"\"", b"\"");
         // Noise is most of a large report, and is rarely shown.
         let display_name =
             (status != Status::Noise).then(|| demangle(unquoted.unwrap_or(name.as_bytes()))).flatten();

@@ -52,11 +52,10 @@ let bySubject;
 /** The same function at the other stages of its program. @param {PageUnit} unit */
 async function otherStages(unit) {
   const [units, key] = [await allUnits(), (/** @type {PageUnit} */ it) => `${it.program} ${it.subject}`];
-  if (!bySubject) {
-    bySubject = new Map();
-    for (const it of units.filter((own) => own.subject))
-      (bySubject.get(key(it)) ?? bySubject.set(key(it), []).get(key(it)))?.push(it);
-  }
+  bySubject ??= Map.groupBy(
+    units.filter((own) => own.subject),
+    key,
+  );
   const others = (bySubject.get(key(unit)) ?? []).filter((it) => it.kind !== unit.kind);
   return others
     .filter(

@@ -7,7 +7,7 @@ import { report } from "./parts.mjs";
 
 /** The start and the end of each match. @param {string} text */
 export function matchesIn(text) {
-  const pattern = sought().replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+  const pattern = RegExp.escape(sought());
   return pattern
     ? Array.from(text.matchAll(new RegExp(pattern, "gi")), (it) => [it.index, it.index + it[0].length])
     : [];

@@ -100,7 +100,7 @@ fn escapes(backslashes: u64, first_is_escaped: u64, length: usize) -> (u64, u64)
     let mut escaped = u128::from(first_is_escaped);
     let mut remaining = backslashes & !first_is_escaped;
     while remaining != 0 {
-        let lowest = remaining & remaining.wrapping_neg();
+        let lowest = remaining.isolate_lowest_one();
         escaped |= u128::from(lowest) << 1;
         remaining &= !(lowest | lowest << 1);
     }
@@ -140,7 +140,7 @@ fn any_string_value_with<S: Simd>(simd: S, bytes: &[u8], test: &mut impl FnMut(&
     for at in (0..bytes.len()).step_by(64) {
         let (quotes, inside) = state.strings(simd, padded(simd, &bytes[at..]), 64);
         let last_of =
-            |starts: u64, otherwise| starts.checked_ilog2().map_or(otherwise, |bit| at + bit as usize);
+            |starts: u64, otherwise| starts.highest_one().map_or(otherwise, |bit| at + bit as usize);
         let mut ends = quotes & !inside & !positions(simd, padded(simd, &bytes[at + 1..]), b':');
         while ends != 0 {
             let start = last_of(quotes & inside & (ends ^ (ends - 1)), earlier_start);
@@ -321,6 +321,19 @@ mod tests {
             let mut advance = |bytes| dispatch!(*LEVEL, simd => nesting.advance(simd, bytes));
             let end = advance(head).or_else(|| advance(tail).map(|end| head.len() + end));
             prop_assert_eq!(end, naive_end(text.as_bytes()));
+        }
+
+        #[test]
+        fn finds_the_edges_of_each_token(tokens in proptest::collection::vec(
+            (r#"[\[\]{}]|-?[0-9]{1,70}|null|"([a\[{,: ]|\\[\\"]){0,70}""#, "[,: \n]{1,3}"), 0..20,
+        )) {
+            let (mut text, mut edges) = (String::new(), Vec::new());
+            for (token, separator) in tokens {
+                edges.push(text.len() as u32);
+                edges.extend(token.starts_with('"').then(|| (text.len() + token.len() - 1) as u32));
+                text += &(token + &separator);
+            }
+            prop_assert_eq!(token_edges(text.as_bytes()), edges);
         }
 
         #[test]

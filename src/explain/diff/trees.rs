@@ -71,15 +71,14 @@ impl<'a> Walk<'a> {
     }
 
     fn note(&mut self, place: Place<'a>, values: Sides<Vec<Value<'a>>>) -> &mut Change<'a> {
-        self.changes.push(Change {
+        self.changes.push_mut(Change {
             place,
             values,
             node: None,
             keys: Vec::new(),
             inner: None,
             is_move: false,
-        });
-        self.changes.last_mut().expect("one was just added")
+        })
     }
 
     /// The side whose node holds the other's, and the two that are then one node.

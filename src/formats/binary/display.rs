@@ -13,7 +13,7 @@ use crate::model::entity::Id;
 fn is_register(word: &str) -> bool {
     let stem = word.trim_end_matches(['b', 'w', 'd']).trim_end_matches(|last: char| last.is_ascii_digit());
     let is_numbered = word[stem.len()..].starts_with(|first: char| first.is_ascii_digit());
-    let legacy = word.strip_prefix(['r', 'e']).unwrap_or(word);
+    let legacy = word.trim_prefix(['r', 'e']);
     is_numbered
         && matches!(stem, "r" | "xmm" | "ymm" | "zmm" | "k" | "x" | "w" | "d" | "s" | "q" | "v" | "b" | "h")
         || matches!(legacy.as_bytes(), [b'a'..=b'd', b'x' | b'l' | b'h'])

@@ -42,19 +42,14 @@ pub enum Subject {
 pub fn subject(pass: &str) -> Subject {
     let pass = [" (invalidated)", " invalidated", " ignored", " filtered out"]
         .iter()
-        .fold(pass, |pass, end| pass.strip_suffix(end).unwrap_or(pass));
+        .fold(pass, |pass, end| pass.trim_suffix(end));
     let Some((_, subject)) = pass.split_once(" on ") else { return Subject::Unknown };
-    Subject::Functions(
-        match (
-            subject.rsplit_once(" in function "),
-            subject.strip_prefix('(').and_then(|it| it.strip_suffix(')')),
-        ) {
-            _ if subject == "[module]" => return Subject::Module,
-            (Some((_, owner)), _) => vec![owner.into()],
-            (_, Some(list)) => list.split(", ").map(Text::from).collect(),
-            _ => vec![subject.into()],
-        },
-    )
+    Subject::Functions(match (subject.rsplit_once(" in function "), subject.strip_circumfix('(', ')')) {
+        _ if subject == "[module]" => return Subject::Module,
+        (Some((_, owner)), _) => vec![owner.into()],
+        (_, Some(list)) => list.split(", ").map(Text::from).collect(),
+        _ => vec![subject.into()],
+    })
 }
 
 /// With `-print-module-scope`, the old pass manager names the function after the banner.

@@ -29,7 +29,7 @@ fn block(offset: usize, bytes: &[u8]) -> Block {
     let mut head = line_ranges(bytes);
     let keyword = head.next().map_or(&b""[..], |line| bytes[line].trim_ascii_end());
     let named = head.next().and_then(|line| {
-        Some((bytes[line.clone()].trim_ascii().strip_prefix(b"name \"")?.strip_suffix(b"\"")?, line.end))
+        Some((bytes[line.clone()].trim_ascii().strip_circumfix(b"name \"", b"\"")?, line.end))
     });
     match (keyword, named) {
         (b"begin_compilation", Some((name, _))) if bytes.contains_str(b"\nend_compilation") => {

@@ -30,7 +30,7 @@ pub fn shown_lines(bytes: &[u8], mut each: impl FnMut(&[u8])) {
         let (code, brace) = line.strip_suffix(b" {").map_or((line, &b""[..]), |code| (code, b" {"));
         let digits = code.iter().rev().take_while(|byte| byte.is_ascii_digit()).count();
         match code[..code.len() - digits].strip_suffix(b" #").filter(|_| digits > 0) {
-            Some(code) => each(&[code.strip_suffix(b",").unwrap_or(code), brace].concat()),
+            Some(code) => each(&[code.trim_suffix(b","), brace].concat()),
             None => each(line),
         }
     }

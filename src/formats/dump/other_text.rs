@@ -46,7 +46,7 @@ fn is_accounted_for(format: Format, line: &[u8]) -> bool {
 
 fn is_debug_node(line: &[u8]) -> bool {
     let definition = line.split_once_str(b" = ").filter(|_| line.starts_with(b"!"));
-    definition.is_some_and(|(_, it)| it.strip_prefix(b"distinct ").unwrap_or(it).starts_with(b"!DI"))
+    definition.is_some_and(|(_, it)| it.trim_prefix(b"distinct ").starts_with(b"!DI"))
 }
 
 pub struct Line {

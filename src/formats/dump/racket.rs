@@ -39,7 +39,7 @@ fn header(line: &[u8]) -> Option<Header<'_>> {
     } else if line.starts_with(b";; expression #") {
         return Some(Header::Preamble);
     }
-    line.strip_prefix(b";; ")?.strip_suffix(b" ---------------------").map(Header::BareStep)
+    line.strip_circumfix(b";; ", b" ---------------------").map(Header::BareStep)
 }
 
 pub fn starts_step(line: &[u8]) -> bool {

@@ -40,8 +40,7 @@ pub struct Ir<'s> {
 /// No node names a method or a constructor: the back end finds it as `%<class>.<method>`.
 fn fix_method_names(entities: &mut [Entity]) {
     let plain = |name: &[u8]| name[run_length(name, |byte| byte == b'%')..].to_vec();
-    let class =
-        |entity: &Entity| Some(plain(entity.name.as_bytes().strip_prefix(b"classes[")?.strip_suffix(b"]")?));
+    let class = |entity: &Entity| Some(plain(entity.name.as_bytes().strip_circumfix(b"classes[", b"]")?));
     let classes: HashSet<Vec<u8>> = entities.iter().filter_map(class).collect();
     for entity in entities.iter_mut().filter(|entity| entity.name.as_bytes().starts_with(b"%")) {
         let name = plain(entity.name.as_bytes());

@@ -54,7 +54,7 @@ fn inline(text: String) -> String {
         return attributes.trim_end_matches([' ', '}']).into();
     }
     for word in ["private ", "internal ", "unnamed_addr ", "constant ", "global "] {
-        definition = definition.strip_prefix(word).unwrap_or(definition);
+        definition = definition.trim_prefix(word);
     }
     definition.into()
 }

@@ -186,8 +186,8 @@ impl<'s> Llvm<'s> {
         let [b'!', rest @ ..] = line else { return line.starts_with(b"declare void @llvm.dbg.") };
         let (name, definition) = rest.split_at(name_length(rest));
         let definition = definition.strip_prefix(b" = ").unwrap_or_default();
-        let is_node = definition.strip_prefix(b"distinct ").unwrap_or(definition).starts_with(b"!DI")
-            && line.trim_ascii_end().ends_with(b")");
+        let is_node =
+            definition.trim_prefix(b"distinct ").starts_with(b"!DI") && line.trim_ascii_end().ends_with(b")");
         let is_debug = (is_node || is_debug_flag(definition)) && !self.uses_debug_types;
         if is_debug {
             self.names.insert(b'!', name, Target::Debug);
@@ -197,7 +197,7 @@ impl<'s> Llvm<'s> {
 
     fn add(&mut self, place: Place) {
         let text = &self.text[place.range.clone()];
-        let code = text.strip_prefix(b"attributes ").unwrap_or(text).trim_ascii_start();
+        let code = text.trim_prefix(b"attributes ").trim_ascii_start();
         let (sigil, mut name) = (
             code.first().copied().unwrap_or(0),
             &code[..code.len().min(1 + name_length(code.get(1..).unwrap_or_default()))],

@@ -137,7 +137,7 @@ impl Marks {
     #[inline(always)]
     pub fn previous(&self, range: Range<usize>, mask: impl Fn(&Block) -> u64) -> Option<usize> {
         words(range).rev().find_map(|(block, bits)| {
-            Some(64 * block + (mask(&self.blocks[block]) & bits).checked_ilog2()? as usize)
+            Some(64 * block + (mask(&self.blocks[block]) & bits).highest_one()? as usize)
         })
     }
 

@@ -32,7 +32,7 @@ pub struct Piece<'a> {
 /// The name of the marks' local with this index.
 pub fn name_of<'t>(text: &'t [u8], marks: &Marks, index: usize) -> &'t [u8] {
     let written = &text[marks.local(index)];
-    written.strip_prefix(b"%").unwrap_or(written)
+    written.trim_prefix(b"%")
 }
 
 impl Piece<'_> {

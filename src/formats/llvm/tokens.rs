@@ -130,8 +130,7 @@ impl Tokens<'_> {
                 return self.debug_record(at).unwrap_or(end);
             }
             (b'@', _) if name.starts_with(b"llvm.dbg.") => {
-                let call =
-                    text[..at].strip_suffix(b"call void ").map(|it| it.strip_suffix(b"tail ").unwrap_or(it));
+                let call = text[..at].strip_suffix(b"call void ").map(|it| it.trim_suffix(b"tail "));
                 let start = call.filter(|before| is_at_line_start(before)).map(<[u8]>::len);
                 if let Some(end) = start.and_then(|start| self.debug_record(start)) {
                     return end;
@@ -173,7 +172,7 @@ impl Tokens<'_> {
     #[inline(always)]
     fn drop_item(&mut self, done: usize, item: Range<usize>) -> usize {
         let before = without_blanks(&self.text[done..item.start]);
-        let start = done + before.strip_suffix(b",").unwrap_or(before).len();
+        let start = done + before.trim_suffix(b",").len();
         self.marks.change(start..item.end, |block, bits| block.dropped |= bits);
         item.end
     }

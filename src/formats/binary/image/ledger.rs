@@ -3,6 +3,7 @@
 //! A reader claims bytes once their meaning is in a [`Record`](super::record::Record), or once it has
 //! checked that they follow from other bytes. What nothing claims is compared as it is.
 
+use crate::base::bits::words;
 use object::pod::{Pod, bytes_of, bytes_of_slice};
 use std::ops::Range;
 
@@ -28,23 +29,11 @@ impl<'a> Ledger<'a> {
 
     /// Where a part of the file lies in it.
     pub fn range_of(&self, part: &[u8]) -> Range<usize> {
-        let start = part.as_ptr().addr().wrapping_sub(self.file.as_ptr().addr());
-        if start > self.file.len() {
-            return 0..0;
-        }
-        start..self.file.len().min(start + part.len())
+        self.file.subslice_range(part).map_or_default(Range::from)
     }
 
     pub fn claim(&mut self, part: &[u8]) {
-        let Range { start, end } = self.range_of(part);
-        let (from_start, before_end) = (u64::MAX << (start % 64), !(u64::MAX << (end % 64)));
-        match &mut self.claimed[start / 64..=end / 64] {
-            [first, between @ .., last] => {
-                (*first, *last) = (*first | from_start, *last | before_end);
-                between.fill(u64::MAX);
-            }
-            only => only[0] |= from_start & before_end,
-        }
+        words(self.range_of(part)).for_each(|(word, bits)| self.claimed[word] |= bits);
     }
 
     pub fn claim_struct(&mut self, value: &impl Pod) {

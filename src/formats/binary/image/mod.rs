@@ -228,7 +228,7 @@ impl<'a> Image<'a> {
 
     /// Where the block of thread-local variables starts in a linked file.
     pub fn thread_local_base(&self) -> Option<u64> {
-        Some(self.sections[*self.thread_locals.first()?].address).filter(|_| self.is_linked)
+        self.is_linked.then_some(self.sections[*self.thread_locals.first()?].address)
     }
 
     /// The variable at an offset into that block.

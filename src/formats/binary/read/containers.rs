@@ -67,7 +67,7 @@ fn read_archive<'a>(
         claim_newlines(bytes.get((data + size) as usize..)?, ledger);
         // A long name is an offset into the table of names, and a short one is padded with spaces.
         let field = header[..16].trim_ascii_end();
-        let is_plain = field.strip_suffix(b"/").unwrap_or(field) == member.name()
+        let is_plain = field.trim_suffix(b"/") == member.name()
             || field.rsplit(|&byte| byte == b'/').next()?.iter().all(u8::is_ascii_digit);
         record.name(member.name()).derived(0u8, is_plain).end_line();
     }
@@ -80,7 +80,7 @@ fn read_archive<'a>(
         claim_header(header, ledger, record);
         record.name(header[..16].trim_ascii_end()).end_line();
         let is_name = |line: &[u8]| {
-            let name = line.strip_suffix(b"/").unwrap_or(line);
+            let name = line.trim_suffix(b"/");
             name.is_empty() || names.values().any(|it| *it == name)
         };
         let is_understood = if header.starts_with(b"//") {

@@ -59,7 +59,9 @@ impl<'a> Reader<'_, 'a> {
         for mut ranges in [in_file, in_memory] {
             ranges.retain(|range| !range.is_empty());
             ranges.sort_unstable_by_key(|range| range.start);
-            ranges.windows(2).for_each(|pair| _ = record.derived(pair[0].end, pair[0].end <= pair[1].start));
+            ranges
+                .array_windows()
+                .for_each(|[first, next]| _ = record.derived(first.end, first.end <= next.start));
         }
         if !record.0.is_empty() {
             self.image.add_header("overlapping sections", record);

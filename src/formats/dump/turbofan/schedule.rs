@@ -44,7 +44,7 @@ fn node(id: u32, text: &str) -> Node {
     let ends = || text.match_indices(" : ").map(|(at, _)| at).chain([text.len()]);
     let with_inputs = ends().find_map(|end| {
         let (label, inputs) = text[..end].strip_suffix(')')?.rsplit_once('(')?;
-        Some((label, list(inputs, "")?, end)).filter(|_| label.ends_with(']') || !label.contains(['[', ' ']))
+        (label.ends_with(']') || !label.contains(['[', ' '])).then_some((label, list(inputs, "")?, end))
     });
     let (label, inputs, end) = with_inputs.unwrap_or_else(|| {
         let end = ends()

@@ -64,8 +64,7 @@ impl<'a> Scan<'_, '_, 'a> {
         let bits = !u128::MAX.unbounded_shl(8 * field.1 as u32);
         *masked =
             (u128::from_le_bytes(*masked) & !bits.unbounded_shl(8 * field.0.min(16) as u32)).to_le_bytes();
-        self.code.operands.push(Operand::new(instruction, target, access, kind));
-        self.code.operands.last_mut().expect("it was just added")
+        self.code.operands.push_mut(Operand::new(instruction, target, access, kind))
     }
 
     fn branch(&mut self, instruction: &iced::Instruction, fixup: Option<&Fixup<'a>>) {

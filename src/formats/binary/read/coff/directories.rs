@@ -84,14 +84,13 @@ fn read_imports<'a>(
 ) -> Option<Range<u32>> {
     let (size, base) = (reader.image.pointer_size(), reader.image.base);
     let (mut all_slots, mut budget) = (None::<Range<u32>>, reader.bytes.len() / size);
-    let mut descriptors = table.chunks_exact(size_of::<pe::ImageImportDescriptor>());
+    let mut rest = table;
     loop {
-        let descriptor: &pe::ImageImportDescriptor = object::from_bytes(descriptors.next()?).ok()?.0;
+        let descriptor: &pe::ImageImportDescriptor;
+        (descriptor, rest) = object::from_bytes(rest).ok()?;
         reader.ledger.claim_struct(descriptor);
         if descriptor.is_null() {
             // GNU ld gives the size of all the tables of imports.
-            let rest = &table
-                [table.len() - descriptors.len() * size_of_val(descriptor) - descriptors.remainder().len()..];
             let ends_section = reader
                 .image
                 .sections

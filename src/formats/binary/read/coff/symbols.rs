@@ -104,8 +104,7 @@ pub fn read<'a, H: CoffHeader>(
             Some(([0, 0, 0, 0], offset)) => {
                 ledger.claim_string(names, u32::from_le_bytes(offset.try_into().unwrap_or_default()) as usize)
             }
-            _ => Some(&field[..memchr::memchr(0, field).unwrap_or(field.len())])
-                .filter(|_| is_zero_filled(field)),
+            _ => is_zero_filled(field).then_some(&field[..memchr::memchr(0, field).unwrap_or(field.len())]),
         };
         let Some(name) = name else { continue };
         let own = symbol.section().map(|section| section.0).filter(|&section| section < image.sections.len());

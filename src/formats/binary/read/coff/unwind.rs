@@ -105,7 +105,7 @@ impl<'a> Reader<'_, 'a> {
                 .is_some_and(|it| self.image.sections[it.section].role == Role::Code);
             record.target(
                 ["try", "to", "filter", "handler"][field % 4],
-                Some(target).filter(|_| is_code || field % 4 >= 2)?,
+                (is_code || field % 4 >= 2).then_some(target)?,
             );
         }
         self.image.add_note(start, true, record.end_line().take())?;

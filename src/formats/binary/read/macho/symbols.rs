@@ -161,7 +161,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
             if size == 0 {
                 continue;
             }
-            let mut entries = table.get(header.reserved1(endian) as usize * 4..)?.chunks_exact(4);
+            let mut entries = table.get(header.reserved1(endian) as usize * 4..)?.as_chunks::<4>().0.iter();
             for offset in (0..section.bytes.len()).step_by(size) {
                 let (entry, mut record) = (entries.next()?, Record::default());
                 let number = self.reader.fields(entry).read_u32().ok()?;

@@ -84,7 +84,7 @@ impl<'a, H: MachHeader<Endian = Endianness>> MachO<'_, '_, 'a, H> {
     /// An entry is a function, its length and encoding, its personality, and its exception table.
     fn read_entries(&mut self, section: usize) -> Option<()> {
         let bytes = self.reader.image.sections[section].bytes;
-        for (index, entry) in bytes.chunks_exact(32).enumerate() {
+        for (index, entry) in bytes.as_chunks::<32>().0.iter().enumerate() {
             let (image, mut record) = (&self.reader.image, Record::default());
             let [start, personality, table] = [0, 16, 24].map(|field| {
                 let fixup = image.fixup_at(Location::new(section, index * 32 + field));
