@@ -65,7 +65,8 @@ fn classify<S: Simd>(simd: S, bytes: u8x64<S>) -> (Block, u64) {
     let block = Block {
         blanks: within!(bytes, 0, b' ').to_bitmask() & !newlines,
         newlines,
-        names: (letters | within!(bytes, b'-', b'.') | is!(b'$' | b'_')).to_bitmask(),
+        // For AVX2, the compiler would otherwise store this mask a bit at a time.
+        names: std::hint::black_box((letters | within!(bytes, b'-', b'.') | is!(b'$' | b'_')).to_bitmask()),
         colons: positions(simd, bytes, b':'),
         equals: positions(simd, bytes, b'='),
         locals: positions(simd, bytes, b'%'),
