@@ -57,6 +57,17 @@ test("debug locations are noise", async () => {
   expect(notNoise(await between(clang, clang.replace(/line: (\d+)/g, "line: 1$1")))).toEqual([]);
 });
 
+test.each([
+  "#dbg_value(ptr null, !1, !2, !3) ",
+  "#dbg_value(ptr /* ; */ null, !1, !2, !3) ",
+  "#dbg_value(ptr /* ( */ null, !1, !2, !3) ",
+  "call void @llvm.dbg.value(metadata ptr null), !dbg !3 ",
+  "call void @llvm.dbg.value(metadata ptr null) #1",
+])("an instruction after %s counts", async (record) => {
+  const sides = [1, 2].map((value) => define("main", `${record}ret i32 ${value}`));
+  expect(notNoise(await between(...sides))).toEqual(["changed main"]);
+});
+
 test("functions that call each other are paired by body when a counter shifts", async () => {
   const pair = (a, b) =>
     define(a, `%1 = call i32 @${b}()`, "ret i32 1") +

@@ -213,7 +213,9 @@ impl<'s> Llvm<'s> {
             }
             b'%' => (UnitType::Module, Identity::Internal),
             // Whatever else is on its line must not be dropped with it.
-            b'#' | b'!' if !after_brackets(definition).is_empty() => (UnitType::Module, Identity::Fixed),
+            b'#' | b'!' if after_brackets(definition).is_some_and(|it| !it.is_empty()) => {
+                (UnitType::Module, Identity::Fixed)
+            }
             // An empty node is nothing but its identity, as a type id is.
             b'!' if definition.starts_with(b"distinct !{}") => (UnitType::Module, Identity::Addressed),
             b'#' => (UnitType::Module, Identity::Content),

@@ -1,6 +1,9 @@
 //! LLVM's names, strings and brackets. A string ends at the next quote: LLVM writes a quote as `\22`.
 
-use crate::base::bytes::run_length;
+use crate::base::bits::ones;
+use crate::base::bytes::{LEVEL, padded, positions, run_length};
+use fearless_simd::prelude::*;
+use fearless_simd::{dispatch, u8x64};
 use std::borrow::Cow;
 
 /// The length of the plain or quoted name that `text` starts with.
@@ -34,18 +37,16 @@ pub fn function_name(line: &[u8]) -> Option<&[u8]> {
     })
 }
 
-/// What follows the first brackets of a line, without a comment. Empty if they do not close.
-pub fn after_brackets(line: &[u8]) -> &[u8] {
+/// What follows the first brackets of a text, without a comment. `None` if they do not close.
+pub fn after_brackets(mut text: &[u8]) -> Option<&[u8]> {
     let mut brackets = Brackets::default();
-    let mut length = 0;
-    for piece in line.split_inclusive(|byte| b")}".contains(byte)) {
-        brackets.read(piece);
-        length += piece.len();
-        if !brackets.are_open() {
-            break;
+    loop {
+        let (stop, rest) = text[brackets.advance(text, true)?..].split_first()?;
+        if *stop != b';' {
+            return Some(brackets.read(rest).trim_ascii_start());
         }
+        text = &rest[memchr::memchr2(b'\n', b'\r', rest)?..];
     }
-    brackets.read(&line[length..]).trim_ascii_start()
 }
 
 /// The length of the white space and block comments that `text` starts with, up to a newline outside them.
@@ -106,17 +107,33 @@ pub struct Brackets {
 impl Brackets {
     /// Reads a line, and gives it back without its comment and trailing space.
     pub fn read<'a>(&mut self, line: &'a [u8]) -> &'a [u8] {
-        for (at, byte) in line.iter().enumerate() {
-            match byte {
-                b'"' => self.in_string = !self.in_string,
-                _ if self.in_string => {}
-                b';' => return line[..at].trim_ascii_end(),
-                b'{' | b'[' | b'(' => self.depth += 1,
-                b'}' | b']' | b')' => self.depth -= 1,
-                _ => {}
+        line[..self.advance(line, false).unwrap_or(line.len())].trim_ascii_end()
+    }
+
+    /// Gives the offset of the first comment or, if asked, of an earlier `)` or `}` that leaves none open.
+    fn advance(&mut self, text: &[u8], until_closed: bool) -> Option<usize> {
+        dispatch!(*LEVEL, simd => self.advance_with(simd, text, until_closed))
+    }
+
+    #[inline(always)]
+    fn advance_with<S: Simd>(&mut self, simd: S, text: &[u8], until_closed: bool) -> Option<usize> {
+        for start in (0..text.len()).step_by(64) {
+            let block = padded(simd, &text[start..]);
+            let folded = block | u8x64::splat(simd, 0x20);
+            let opens = positions(simd, folded, b'{') | positions(simd, block, b'(');
+            let closes = positions(simd, folded, b'}') | positions(simd, block, b')');
+            for bit in ones(opens | closes | positions(simd, block, b'"') | positions(simd, block, b';')) {
+                let byte = text[start + bit];
+                self.in_string ^= byte == b'"';
+                if !self.in_string {
+                    self.depth += (opens >> bit & 1) as isize - (closes >> bit & 1) as isize;
+                    if byte == b';' || until_closed && self.depth <= 0 && matches!(byte, b')' | b'}') {
+                        return Some(start + bit);
+                    }
+                }
             }
         }
-        line.trim_ascii_end()
+        None
     }
 
     pub fn are_open(&self) -> bool {
@@ -147,7 +164,18 @@ mod tests {
         {
             assert_eq!(canonical(spelled.as_bytes()), plain.as_bytes());
         }
-        assert_eq!([after_brackets(b"!{(), \"}\"} @g ; x"), after_brackets(b"f(g())")], [&b"@g"[..], b""]);
+    }
+
+    #[test]
+    fn finds_what_follows_brackets() {
+        for (text, after) in [
+            ("!{(), \"}\"} @g ; x", Some("@g")),
+            ("f(g())", Some("")),
+            ("{ ; }\n} @g", Some("@g")),
+            ("f(g() ; )", None),
+        ] {
+            assert_eq!(after_brackets(text.as_bytes()), after.map(str::as_bytes));
+        }
     }
 
     #[test]

@@ -20,7 +20,7 @@ fn declaration(header: &[u8]) -> Vec<u8> {
     let name = function_name(header).map_or(0, |name| name.as_ptr().addr() - header.as_ptr().addr() - 1);
     let (before, rest) = header.split_at(name);
     let rest = &rest[..rest.rfind_byte(b'{').unwrap_or(rest.len())].trim_ascii_end();
-    let (signature, after) = rest.split_at(rest.len() - after_brackets(rest).len());
+    let (signature, after) = rest.split_at(rest.len() - after_brackets(rest).map_or(0, <[u8]>::len));
     let leading = before.split_str(" ").filter(|word| !LINKAGES_OF_DEFINITIONS.contains(word));
     let leading = leading.map(|word| if LOCAL_LINKAGES.contains(&word) { b"dso_local" } else { word });
     let attributes = after.split_str(" ").filter(|word| word.starts_with(b"#"));

@@ -156,8 +156,16 @@ impl Tokens<'_> {
     /// A record or a call that only describes a variable to a debugger is skipped, unless more is on its line.
     fn debug_record(&mut self, start: usize) -> Option<usize> {
         let end = self.line_end(start);
-        matches!(after_brackets(&self.text[start..end]).first(), None | Some(b',' | b'#'))
-            .then(|| self.blank(start..end))
+        let line = &self.text[start..end];
+        let is_attachment = |word: &[u8]| match word {
+            [b'!' | b'#', b'0'..=b'9', digits @ ..] => digits.iter().all(u8::is_ascii_digit),
+            [b'!', name @ ..] => name.iter().all(u8::is_ascii_alphabetic),
+            _ => word.is_empty(),
+        };
+        // A block comment could hold a bracket.
+        let is_alone = line.find_byte(b'/').is_none()
+            && after_brackets(line)?.split(|byte| b", ".contains(byte)).all(is_attachment);
+        is_alone.then(|| self.blank(start..end))
     }
 
     /// The label that follows `at` belongs to another function, and so is no local.

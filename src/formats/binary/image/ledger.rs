@@ -3,7 +3,6 @@
 //! A reader claims bytes once their meaning is in a [`Record`](super::record::Record), or once it has
 //! checked that they follow from other bytes. What nothing claims is compared as it is.
 
-use crate::base::bits::words;
 use object::pod::{Pod, bytes_of, bytes_of_slice};
 use std::ops::Range;
 
@@ -33,7 +32,15 @@ impl<'a> Ledger<'a> {
     }
 
     pub fn claim(&mut self, part: &[u8]) {
-        words(self.range_of(part)).for_each(|(word, bits)| self.claimed[word] |= bits);
+        let Range { start, end } = self.range_of(part);
+        let (from_start, before_end) = (u64::MAX << (start % 64), !(u64::MAX << (end % 64)));
+        match &mut self.claimed[start / 64..=end / 64] {
+            [first, between @ .., last] => {
+                (*first, *last) = (*first | from_start, *last | before_end);
+                between.fill(u64::MAX);
+            }
+            only => only[0] |= from_start & before_end,
+        }
     }
 
     pub fn claim_struct(&mut self, value: &impl Pod) {
