@@ -1,7 +1,7 @@
 import fs from "node:fs";
 import { expect, test } from "vitest";
 import { compareArtifact, explain } from "../index.js";
-import { seeded } from "./support/random.js";
+import { seeded, times } from "./support/random.js";
 import { example } from "./support/run.js";
 import { changedLines, named, notNoise } from "./support/units.js";
 
@@ -82,6 +82,23 @@ test("an inserted header entry shifts nothing", async () => {
   const ir = JSON.parse(text);
   ir.globals.unshift({ id: "%g.new", name: "new" });
   expect(notNoise(await between(text, ir))).toEqual(["added globals[%g.new]"]);
+});
+
+test("two spellings of a key are one key", async () => {
+  const ir = (members) => `{"functions":[{"name":"f","body":{${members}}}]}`;
+  expect(notNoise(await between(ir('"é":1,"abc":2'), ir('"\\u00e9":1,"abc":2')))).toEqual([]);
+  expect(notNoise(await between(ir('"a":1,"\\u0061":2'), ir('"\\u0061":2,"a":1')))).toEqual(["changed f"]);
+});
+
+test.each(["\0", "\f"])("%j is no white space", async (control) => {
+  const ir = (gap) => `{"functions":[{"name":"f"},${gap}{"name":"g"}]}`;
+  await expect(between(ir(""), ir(control))).rejects.toMatchObject({ code: "ERR_MALFORMED_INPUT" });
+});
+
+test.each([1, 60_000])("%i changed values among 60,000 keys are found", async (count) => {
+  const body = (side) => Object.fromEntries(times(60_000, (index) => [`k${index}`, index < count ? side : 0]));
+  const result = await between(...[0, 1].map((side) => ({ functions: [{ name: "f", body: body(side) }] })));
+  expect(notNoise(result)).toEqual(["changed f"]);
 });
 
 const nested = (depth, leaf) =>

@@ -68,6 +68,13 @@ test.each([
   expect(notNoise(await between(...sides))).toEqual(["changed main"]);
 });
 
+test.each(["! 0", "!/* x */0", "! ; %x\n0"])("metadata that is named as %j counts", async (name) => {
+  const module = (end, label = "a") =>
+    `${define("main", `%${label} = load i32, ptr null, !range ${name}`, `ret i32 %${label}`)}!0 = !{i32 0, i32 ${end}}\n`;
+  expect(notNoise(await between(module(2), module(3)))).toEqual(["changed main"]);
+  expect(notNoise(await between(module(2), module(2, "b")))).toEqual([]);
+});
+
 test("functions that call each other are paired by body when a counter shifts", async () => {
   const pair = (a, b) =>
     define(a, `%1 = call i32 @${b}()`, "ret i32 1") +

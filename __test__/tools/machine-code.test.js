@@ -139,6 +139,21 @@ describe("a file with much debug information", () => {
     });
     expect(await statuses(paths)).toContain("changed is_past");
   });
+
+  test("has no noise in a debug section that a segment maps", async () => {
+    const paths = ["a", "b"].map((filler) => {
+      const bytes = fs.readFileSync(withDebug(`mapped-${filler}`, build("x86_64 ELF PIE"), filler));
+      const [PT_GNU_STACK, PT_LOAD] = [0x6474e551, 1];
+      const header = bytes.indexOf(Buffer.from(Uint32Array.of(PT_GNU_STACK).buffer));
+      const [offset, address] = [bytes.indexOf(filler.repeat(100)) + 8192, 0x100000];
+      bytes.writeUInt32LE(PT_LOAD, header);
+      [offset, address, address, 4096, 4096].forEach((value, index) =>
+        bytes.writeUInt32LE(value, header + 8 + 8 * index),
+      );
+      return file(`mapped-${filler}`, bytes);
+    });
+    expect((await statuses(paths)).filter((unit) => !unit.startsWith("noise"))).not.toEqual([]);
+  });
 });
 
 test("each slice of a fat file is compared", async () => {

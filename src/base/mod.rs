@@ -13,6 +13,7 @@ pub mod limits;
 pub mod parallel;
 pub mod sides;
 pub mod source;
+pub mod spans;
 pub mod suffixes;
 #[cfg(test)]
 pub mod testing;

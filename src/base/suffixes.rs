@@ -1,5 +1,6 @@
 //! The parts of a symbol's name that a compiler adds, and that differ from build to build.
 
+use super::demangle::demangle;
 use bstr::ByteSlice;
 use std::borrow::Cow;
 
@@ -28,10 +29,18 @@ pub fn without_suffixes(name: &[u8]) -> Cow<'_, [u8]> {
     Cow::Owned(kept)
 }
 
+/// What a name in Rust's v0 mangling means, without the hash of each crate.
+pub fn rust_path(name: &[u8]) -> Option<String> {
+    matches!(name, [b'_', b'R', ..] | [b'_', b'_', b'R', ..]).then(|| demangle(&without_suffixes(name)))?
+}
+
 /// A name without its numbers and hashes, which the names that one counter made have in common.
 /// scriptc hashes its counter.
 pub fn stem(name: &[u8]) -> Vec<u8> {
     const SHORTEST_HASH: usize = 8;
+    if let Some(path) = rust_path(name) {
+        return path.into();
+    }
     let is_hex = |byte: &u8| matches!(byte, b'0'..=b'9' | b'a'..=b'f');
     let runs = name.chunk_by(|a, b| is_hex(a) && is_hex(b));
     runs.filter(|run| run.len() < SHORTEST_HASH)
@@ -44,6 +53,13 @@ pub fn stem(name: &[u8]) -> Vec<u8> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rust_name_has_no_crate_hash_in_its_stem() {
+        for name in ["_RNvCsk2DbqDQK4DV_1m5scale", "__RNvCsgB6wbxKz8K_1m5scale.llvm.7"] {
+            assert_eq!(stem(name.as_bytes()), b"m::scale");
+        }
+    }
 
     #[test]
     fn keeps_what_names_a_part() {

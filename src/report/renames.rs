@@ -1,7 +1,7 @@
 //! Turns a rename into the rule that it may be a case of.
 
 use crate::base::sides::Sides;
-use crate::base::suffixes::stem;
+use crate::base::suffixes::{rust_path, stem};
 
 /// Whether only a counter in the name has changed.
 pub fn is_renumbered(names: Sides<&str>) -> bool {
@@ -11,6 +11,10 @@ pub fn is_renumbered(names: Sides<&str>) -> bool {
 /// The two names with `*` for the words that they share at their end, or else at their start.
 pub fn rule(names: Sides<&str>) -> Sides<String> {
     if is_renumbered(names) {
+        // A crate's hash changes in all its names at once.
+        if rust_path(names.baseline.as_bytes()).is_some() {
+            return Sides::both("_R*".into());
+        }
         return Sides::both(String::from_utf8_lossy(&stem(names.baseline.as_bytes())).into_owned() + "*");
     }
     let starts = names.map(|name| name.split_inclusive(['_', '.']).collect::<Vec<_>>());
@@ -35,6 +39,7 @@ mod tests {
             ["list_push", "list_push_v2", "*", "*_v2"],
             ["list_old", "list_new", "*_old", "*_new"],
             ["fn3", "fn4", "fn*", "fn*"],
+            ["_RNvCsk2DbqDQK4DV_1m4main", "_RNvCsgB6wbxKz8Kd_1m4main", "_R*", "_R*"],
             ["total", "sum", "total", "sum"],
         ] {
             assert_eq!(rule(Sides::new(old, new)), Sides::new(from, to).map(String::from));

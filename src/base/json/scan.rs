@@ -200,7 +200,8 @@ pub fn ends_scalar(byte: u8) -> bool {
 
 /// The next byte that is not white space, and its offset.
 pub fn next_token(reader: &mut impl Reader, at: usize) -> Result<(usize, Option<u8>)> {
-    let at = reader.seek(at, |chunk| chunk.iter().position(|&byte| byte > b' '))?;
+    let at = reader
+        .seek(at, |chunk| chunk.iter().position(|byte| !matches!(byte, b' ' | b'\t' | b'\n' | b'\r')))?;
     Ok((at, reader.byte(at)?))
 }
 

@@ -16,6 +16,7 @@ use crate::model::explanation::Diff;
 use crate::model::hunk::{Hunk, NodeChange, SourcePlace};
 use crate::model::site::{Movement, Phrase, Site};
 use foldhash::HashSet;
+use indexmap::IndexSet;
 
 /// A deeper path loses its middle.
 const LONGEST_PATH: usize = 64;
@@ -41,7 +42,7 @@ struct Change<'a> {
     values: Sides<Vec<Value<'a>>>,
     node: Option<NodeChange>,
     /// For an edited object: the keys whose values differ.
-    keys: Vec<&'a [u8]>,
+    keys: IndexSet<&'a [u8]>,
     /// The old node, where it is inside the new one and changed too, and the reverse.
     inner: Option<Sides<Value<'a>>>,
     /// It is one element, at another place in its array.
@@ -75,7 +76,7 @@ impl<'a> Walk<'a> {
             place,
             values,
             node: None,
-            keys: Vec::new(),
+            keys: IndexSet::new(),
             inner: None,
             is_move: false,
         })
@@ -125,7 +126,7 @@ impl<'a> Walk<'a> {
 
     fn objects(&mut self, place: Place<'a>, pair: Sides<Value<'a>>) {
         let members = Sides::from_fn(|side| self.nodes[side].form.members(pair[side]).collect::<Vec<_>>());
-        let mut keys = Vec::new();
+        let mut keys = IndexSet::new();
         let has_changed_places = |walk: &Self, values: Sides<Value>| {
             let is_in_other = |(side, value): (Side, Value)| {
                 members[side.other()]
@@ -148,7 +149,7 @@ impl<'a> Walk<'a> {
                     let inner = Place { key, ..self.step(place, format!(".{}", lossy(key))) };
                     self.pending.push((inner, values.map(|it| vec![it])));
                 }
-                _ => keys.push(key),
+                _ => _ = keys.insert(key),
             }
         }
         if let Some(first) = keys.first() {
@@ -266,6 +267,13 @@ impl<'a> Walk<'a> {
             Sides::from_fn(|side| {
                 let nodes = &self.nodes[side];
                 let print = |&top: &Value<'a>| {
+                    // Both are in the order of the text.
+                    let children: Vec<_> = nodes.children(top).map(|it| it.index).collect();
+                    let edited: Vec<_> = nodes
+                        .form
+                        .members(top)
+                        .filter(|(key, _)| change.keys.contains(key.spelling()))
+                        .collect();
                     let is_unchanged = |value: Value| match change.inner {
                         Some(inner) => value.index == inner[side].index,
                         None if value.index == top.index => false,
@@ -273,23 +281,25 @@ impl<'a> Walk<'a> {
                             && kind(value).is_some()
                             && known[side.other()].contains(&nodes.hash(value))
                             && unchanged == Unchanged::Hole
-                            && nodes.children(top).any(|it| it.index == value.index) =>
+                            && children.binary_search(&value.index).is_ok() =>
                         {
                             true
                         }
                         // What changed below an edited node has a hunk of its own.
-                        None if !change.keys.is_empty() => nodes
-                            .form
-                            .members(top)
-                            .all(|(key, it)| !change.keys.contains(&key.spelling()) || !it.holds(value)),
+                        None if !change.keys.is_empty() => {
+                            let earlier =
+                                &edited[..edited.partition_point(|(_, it)| it.index <= value.index)];
+                            earlier.last().is_none_or(|(_, it)| !it.holds(value))
+                        }
                         None => {
                             (is_pair || unchanged == Unchanged::Hole)
                                 && nodes.children(value).next().is_some()
                                 && known[side.other()].contains(&nodes.hash(value))
                         }
                     };
-                    let keeps = |key: &[u8]| match change.keys.contains(&key) {
-                        false if change.keys.is_empty() || kind(top).is_some() => None,
+                    let keeps_others = change.keys.is_empty() || kind(top).is_some();
+                    let keeps = |key: &[u8]| match change.keys.contains(key) {
+                        false if keeps_others => None,
                         is_changed => Some(is_changed || matches!(key, b"id" | b"name")),
                     };
                     let mut phrase = nodes.print(

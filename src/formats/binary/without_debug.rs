@@ -3,6 +3,7 @@
 use super::container::{Container, Data};
 use crate::base::error::Result;
 use crate::base::source::Source;
+use crate::base::spans::Spans;
 use object::read::elf::{FileHeader, ProgramHeader, SectionHeader};
 use object::{Endianness, FileKind, elf};
 use std::ops::Range;
@@ -60,14 +61,11 @@ fn of_elf<Header: FileHeader<Endian = Endianness>>(data: Data) -> Option<Vec<Ran
     others.push(range((header.e_phoff(endian).into(), size_of_val(segments) as u64)));
     others.push(range((header.e_shoff(endian).into(), size_of_val(sections.iter().as_slice()) as u64)));
     skipped.sort_unstable_by_key(|range| range.start);
-    let overlaps = |other: &Range<usize>| {
-        let next = skipped.get(skipped.partition_point(|it| it.end <= other.start));
-        !other.is_empty() && next.is_some_and(|it| it.start < other.end)
-    };
+    let others = Spans::new(others);
     let links = sections.iter().map(|it| it.sh_link(endian)).chain(header.shstrndx(endian, data).ok());
     let is_apart = skipped.is_sorted_by(|first, second| first.end <= second.start)
         && skipped.last()?.end <= data.size as usize
-        && !others.iter().any(overlaps)
+        && !skipped.iter().any(|it| others.overlap(it.clone()))
         && !links.filter_map(|index| sections.iter().as_slice().get(index as usize)).any(is_skipped);
     is_apart.then_some(skipped)
 }

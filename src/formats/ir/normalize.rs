@@ -154,7 +154,7 @@ impl<'a> NormalForm<'a> {
             if value.is_object() {
                 sink.text(b"{");
                 keys.extend(self.members(value).map(|(key, _)| key));
-                keys.sort_by_key(|key| (key.spelling().len(), key.spelling()));
+                sort_keys(&mut keys);
                 steps.push(Step::Close);
                 steps.extend(keys.drain(..).rev().map(|key| Step::Member { key, owner: value }));
             } else if value.is_array() {
@@ -171,6 +171,14 @@ impl<'a> NormalForm<'a> {
             }
         }
     }
+}
+
+/// Two spellings of one key keep their order, since the later one counts.
+fn sort_keys(keys: &mut [Value]) {
+    if keys.iter().all(|key| key.spelling().iter().all(|&byte| byte != b'\\')) {
+        return keys.sort_by_key(|key| (key.spelling().len(), key.spelling()));
+    }
+    keys.sort_by_cached_key(|key| key.text().map(|text| (text.as_bytes().len(), text.as_bytes().to_vec())));
 }
 
 /// One spelling for each value. Unlike `JSON.stringify`, it keeps -0 and long integers apart.

@@ -62,6 +62,19 @@ pub fn blank_length(text: &[u8]) -> usize {
     }
 }
 
+/// Where a node's number starts in what follows its `!`, if white space or comments come between.
+pub fn spaced_number(text: &[u8]) -> Option<usize> {
+    let mut at = 0;
+    loop {
+        at += blank_length(&text[at..]);
+        at += match text.get(at)? {
+            b'\n' => 1,
+            b';' => memchr::memchr2(b'\n', b'\r', &text[at..])?,
+            byte => return (at > 0 && byte.is_ascii_digit()).then_some(at),
+        };
+    }
+}
+
 /// One spelling for each name: `"\61"` is `a`, and `01` is `1`.
 #[inline(always)]
 pub fn canonical(name: &[u8]) -> Cow<'_, [u8]> {

@@ -1,6 +1,6 @@
 //! The few things in LLVM text that masks cannot judge: strings, comments, global names and debug information.
 
-use super::lexer::{after_brackets, is_name_byte, name_length};
+use super::lexer::{after_brackets, is_name_byte, name_length, spaced_number};
 use super::marks::Marks;
 use super::names::{Names, Target};
 use crate::base::bytes::run_length;
@@ -114,7 +114,14 @@ impl Tokens<'_> {
         let (text, sigil) = (self.text, self.text[at]);
         let is_quoted = sigil == b'@' && text.get(at + 1) == Some(&b'"');
         let end = if is_quoted { at + 1 + name_length(&text[at + 1..]) } else { self.marks.name_end(at + 1) };
-        let name = &text[at + 1..end];
+        let (mut name, mut end) = (&text[at + 1..end], end);
+        if let (b'!', b"") = (sigil, name)
+            && let Some(gap) = spaced_number(&text[end..])
+        {
+            let start = self.blank(end..end + gap);
+            end = self.marks.name_end(start);
+            name = &text[start..end];
+        }
         if is_quoted {
             self.marks.make_opaque(at + 1..end, false);
         }

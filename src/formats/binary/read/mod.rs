@@ -71,7 +71,8 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, symbols: Symbols) ->
     image.is_linked = file.kind() != ObjectKind::Relocatable;
     (image.is_big_endian, image.is_32_bit) =
         (!file.is_little_endian(), image.machine.is_none() && !file.is_64());
-    let reader = &mut Reader { file, bytes, image, ledger, uses_symbols, tables: Vec::new() };
+    let reader =
+        &mut Reader { file, bytes, image, ledger, uses_symbols, tables: Vec::new(), mapped: Vec::new() };
     match file {
         File::Elf32(elf) => elf::read(elf, reader)?,
         File::Elf64(elf) => elf::read(elf, reader)?,
@@ -84,6 +85,7 @@ fn read_image<'a>(bytes: &'a [u8], ledger: &mut Ledger<'a>, symbols: Symbols) ->
         _ => wasm::read(reader)?,
     }
     reader.check_nothing_overlaps();
+    reader.check_debug_is_apart();
     let mut image = std::mem::take(&mut reader.image);
     if let Symbols::From(debug_file) = symbols {
         debug_link::add_symbols(&mut image, debug_file)?;

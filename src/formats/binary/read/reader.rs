@@ -1,8 +1,10 @@
 //! What the readers of all formats share.
 
+use crate::base::spans::Spans;
 use crate::formats::binary::image::Image;
 use crate::formats::binary::image::ledger::Ledger;
 use crate::formats::binary::image::record::Record;
+use crate::formats::binary::image::section::Role;
 use object::File;
 
 /// No loader maps larger pages, so no gap between sections needs to be longer.
@@ -30,6 +32,8 @@ pub struct Reader<'r, 'a> {
     pub uses_symbols: bool,
     /// The tables that lie in no section.
     pub tables: Vec<&'a [u8]>,
+    /// What ELF's segments map, whichever sections lie there.
+    pub mapped: Vec<&'a [u8]>,
 }
 
 /// The bytes of a table, read from the front.
@@ -45,6 +49,19 @@ impl<'a> Reader<'_, 'a> {
     /// Claims the start of `bytes`, up to where `rest` has got.
     pub fn claim_up_to(&mut self, bytes: &[u8], rest: &Fields) {
         self.ledger.claim(&bytes[..bytes.len() - rest.len()]);
+    }
+
+    /// Has a debug section compared if it shares bytes with what a program can read.
+    pub fn check_debug_is_apart(&mut self) {
+        let sections = &mut self.image.sections;
+        let others = sections.iter().filter(|it| it.role != Role::Ignored).map(|it| it.bytes);
+        let others = others.chain(self.mapped.iter().copied()).map(|it| self.ledger.range_of(it));
+        let others = Spans::new(others);
+        for section in sections.iter_mut().filter(|it| it.role == Role::Ignored) {
+            if others.overlap(self.ledger.range_of(section.bytes)) {
+                section.role = Role::Table;
+            }
+        }
     }
 
     /// A section that runs into another would share what that one claims.

@@ -23,6 +23,9 @@ impl<H: FileHeader<Endian = Endianness>> Elf<'_, '_, '_, H> {
         let mut record = Record::default();
         for segment in segments {
             self.read_segment(segment, &mut record);
+            let (bytes, (offset, size)) = (self.reader.bytes, segment.file_range(endian));
+            let rest = bytes.get(offset as usize..).unwrap_or_default();
+            self.reader.mapped.push(&rest[..rest.len().min(size as usize)]);
         }
         self.reader.ledger.claim_array(segments);
         if !segments.is_empty() {
