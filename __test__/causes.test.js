@@ -34,6 +34,14 @@ test("a pattern keeps what its sites share", async () => {
   expect((await groupsOf(define("g", "%w = «lshr¦ashr» i32 %p, 7")))[0].id).toBe(groups[0].id);
 });
 
+test("an edit that many programs repeat has its example from the smallest, and a pattern from all", async () => {
+  const program = (n) =>
+    define("f", `%v${n} = «lshr¦ashr» i32 %p, ${n === 30 ? 9 : 2}`) + "; more\n".repeat(Math.abs(n - 20));
+  const groups = await groupsOf(...times(40, program));
+  expect(brief(groups)).toEqual(["cause 40 $1 = lshr i32 $2, $3 → $1 = ashr i32 $2, $3"]);
+  expect([groups[0].smallest, groups[0].hunk.lines[0].text]).toEqual(["p20", "%v20 = lshr i32 %p, 2"]);
+});
+
 test("edits that differ in an opcode, a predicate, a flag or an attribute stay apart", async () => {
   const edits = [
     "«add¦sub» i32",

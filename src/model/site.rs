@@ -85,6 +85,6 @@ pub struct Site {
     pub wiring: u64,
     /// A helper for one type is given what a helper for another has made.
     pub mixes_types: bool,
-    /// `None`, like the lines of its edits, if other sites of its file say all that it would.
+    /// `None`, like the lines of its edits, if other sites say all that it would.
     pub example: Option<Box<Hunk>>,
 }

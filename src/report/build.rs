@@ -3,6 +3,7 @@
 use super::options::Job;
 use super::policy::Policy;
 use super::programs::{self, Program};
+use super::thinning::Smallest;
 use super::trees::{self, Entry, Listed};
 use super::{cost, groups};
 use crate::base::error::{Cause, Result};
@@ -27,15 +28,20 @@ pub fn of_trees(roots: Sides<&Path>, job: &Job) -> Result<Report> {
             .or_default()
             .push(file);
     }
+    let smallest = Smallest::default();
     let programs = parallel::map(directories.len(), parallel::all_threads(), |index| {
         let (name, files) = directories.get_index(index).expect("it is listed");
-        (!job.cancel.load(Ordering::Relaxed)).then(|| programs::compare(name, files, job))
+        let mut program =
+            (!job.cancel.load(Ordering::Relaxed)).then(|| programs::compare(name, files, job))?;
+        smallest.thin(index, &mut program.report, &program.ties);
+        Some(program)
     });
-    programs
-        .into_iter()
-        .collect::<Option<_>>()
-        .map(|programs| report(programs, &policy))
-        .ok_or_else(|| Cause::Aborted.of(&roots.baseline.to_string_lossy()))
+    let programs: Option<Vec<_>> = programs.into_iter().collect();
+    let mut programs = programs.ok_or_else(|| Cause::Aborted.of(&roots.baseline.to_string_lossy()))?;
+    // Once more, so that the order in which the threads got there does not show.
+    programs.iter_mut().enumerate().for_each(|(index, it)| smallest.thin(index, &mut it.report, &it.ties));
+    drop(smallest);
+    Ok(report(programs, &policy))
 }
 
 /// Any failure is an error.
