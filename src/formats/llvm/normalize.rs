@@ -3,12 +3,13 @@
 //! Only names, white space, comments and debug information are taken out. The rest stays as it is, so no instruction
 //! is parsed and none can be misunderstood.
 
-use super::lexer::is_numbered;
+use super::lexer::{is_name_byte, is_numbered};
 use super::locals::{Locals, Mention};
 use super::marks::Marks;
 use super::names::Names;
 use super::piece::{Piece, Style, name_of};
 use super::tokens::Tokens;
+use crate::base::bytes::run_length;
 use crate::base::hash::Hasher;
 use crate::model::entity::Id;
 use crate::model::lines::{Lines, LinesSink, Reference};
@@ -38,11 +39,18 @@ fn has_indirect_branch(text: &[u8]) -> bool {
     FINDER.find(text).is_some()
 }
 
-/// A piece ends before a line that starts with a keyword, on which nothing before it depends.
+/// Whether a line starts with a word or assigns to a local. Nothing before such a line depends on it.
+fn starts_afresh(line: &[u8]) -> bool {
+    match &line[run_length(line, |byte| matches!(byte, b' ' | b'\t'))..] {
+        [b'%', name @ ..] => name[run_length(name, is_name_byte)..].starts_with(b" = "),
+        code => code.first().is_some_and(u8::is_ascii_lowercase),
+    }
+}
+
 fn piece_length(text: &[u8], least: usize) -> usize {
     let mut lines =
         memchr::memchr_iter(b'\n', &text[least.min(text.len())..]).map(|newline| least + newline + 1);
-    lines.find(|&line| matches!(text[line..], [b' ', b' ', b'a'..=b'z', ..])).unwrap_or(text.len())
+    lines.find(|&line| starts_afresh(&text[line..])).unwrap_or(text.len())
 }
 
 struct Entity<'a> {
