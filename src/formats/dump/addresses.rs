@@ -41,8 +41,7 @@ impl Addresses {
     fn add(&mut self, address: u64) {
         let near = address >> NEARBY_BITS;
         self.0.insert(address);
-        self.0
-            .extend((2..1 << 11).contains(&near).then_some([near - 1, near, near + 1]).into_iter().flatten());
+        self.0.extend((2..1 << 11).contains(&near).then(|| [near - 1, near, near + 1]).into_iter().flatten());
     }
 
     pub fn has(&self, number: u64) -> bool {
