@@ -1,6 +1,6 @@
 //! An LLVM module as entities: functions, globals, declarations, types, attributes and metadata.
 
-use super::lexer::{Brackets, after_brackets, blank_length, function_name, name_length, spaced_number};
+use super::lexer::{Brackets, after_brackets, blank_length, function_name, name_length};
 use super::names::{Names, Target};
 use super::normalize::Buffers;
 use super::piece::Style;
@@ -335,7 +335,10 @@ impl Artifact for Llvm<'_> {
         let text = self.text(&mut scratch.cursor, id)?;
         let mut is_wanted = |at: usize| {
             let rest = &text[at + 1..];
-            let rest = &rest[(text[at] == b'!').then(|| spaced_number(rest)).flatten().unwrap_or(0)..];
+            // A node's number may follow after white space or comments.
+            if text[at] == b'!' && matches!(rest, [0..=b' ' | b';' | b'/', ..]) {
+                return true;
+            }
             let name = &rest[..name_length(rest)];
             let own = self.names.entity(text[at], name).map(Mention::Own);
             own.or_else(|| other.names.entity(text[at], name).map(Mention::Other)).is_some_and(&mut test)

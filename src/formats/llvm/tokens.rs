@@ -55,6 +55,8 @@ impl Tokens<'_> {
                 }
                 b'/' => done,
                 b'"' => self.string(at..at + name_length(&text[at..])),
+                // Each would search to the end for a comment that is known not to close.
+                b'!' if !may_close && !is_name_byte(*text.get(at + 1).unwrap_or(&0)) => done,
                 _ => self.name(done, at),
             };
         }
